@@ -1,0 +1,1 @@
+"""Files and explorers, through checked tables, into the graph."""

@@ -1,0 +1,121 @@
+"""The tables that every source yields, staged on disk so that memory does not follow the files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cypher.errors import InputError
+
+_TEXT, _NUMBER = pa.string(), pa.int64()
+_PAYMENTS = pa.list_(pa.struct({"address": _TEXT, "value": _NUMBER}))
+
+# An `id` may also be a transaction's hash, in lower case. `label` is 1 for illicit, 0 for licit
+# and null for unknown. Amounts are satoshis, and `time` is the block's, in Unix seconds.
+SCHEMAS: dict[str, dict[str, pa.DataType]] = {
+    "steps": {"id": _TEXT, "step": _NUMBER},
+    "classes": {"id": _TEXT, "label": _NUMBER},
+    "corrections": {"id": _TEXT, "label": _NUMBER},
+    "flows": {"source": _TEXT, "target": _TEXT},
+    "inputs": {"id": _TEXT, "address": _TEXT},
+    "outputs": {"id": _TEXT, "address": _TEXT},
+    "hashes": {"id": _TEXT, "hash": _TEXT},
+    "chain": {
+        "hash": _TEXT,
+        "time": _NUMBER,
+        "value": _NUMBER,
+        "fee": _NUMBER,
+        "size": _NUMBER,
+        "input_count": _NUMBER,
+        "output_count": _NUMBER,
+        "spends": pa.list_(_TEXT),
+        "inputs": _PAYMENTS,
+        "outputs": _PAYMENTS,
+    },
+    # `slot` is a row of the matrix that add_features keeps.
+    "step_features": {"id": _TEXT, "slot": _NUMBER},
+    "own_features": {"id": _TEXT, "slot": _NUMBER},
+}
+FEATURE_TABLES = ("step_features", "own_features")
+
+
+@dataclass
+class Matrix:
+    """Feature rows in a flat file, so that any step's rows can be read without the rest."""
+
+    path: Path
+    names: tuple[str, ...]
+    rows: int = 0
+
+    def take(self, slots: NDArray[np.int64]) -> NDArray[np.float64]:
+        shape = (self.rows, len(self.names))
+        return np.array(np.memmap(self.path, np.float64, "r", shape=shape)[slots])
+
+
+class Tables:
+    """What one load brings. Readers add rows in batches; the loader checks and writes them."""
+
+    def __init__(self, folder: Path, sql: duckdb.DuckDBPyConnection) -> None:
+        self.folder, self.sql = folder, sql
+        self.given: dict[str, str] = {}  # table: the first file that filled it
+        self.matrices: dict[str, Matrix] = {}
+        for table in SCHEMAS:
+            sql.from_arrow(_schema(table).empty_table()).create(table)
+
+    def add(self, table: str, file: str, rows: pa.Table | pd.DataFrame) -> None:
+        """Append rows: the table's columns in SCHEMAS, and `line`, each row's place in `file`.
+
+        An empty batch still says that the load has this table.
+        """
+        self.given.setdefault(table, file)
+        batch = pa.table(rows)
+        batch = batch.append_column("file", pa.repeat(file, len(batch)))
+        schema = _schema(table)
+        self.sql.from_arrow(batch.select(schema.names).cast(schema)).insert_into(table)
+
+    def add_features(
+        self,
+        table: str,
+        file: str,
+        rows: pa.Table | pd.DataFrame,
+        names: Sequence[str],
+        values: NDArray[np.float64],
+    ) -> None:
+        """Append feature rows (NaN where blank) for `rows`, which has `id` and `line`.
+
+        "step_features" are the columns of the file that gives the steps, "own_features" any other.
+        """
+        matrix = self.matrices.setdefault(table, Matrix(self.folder / table, tuple(names)))
+        if matrix.names != tuple(names):
+            cause = f"its columns differ from those of {self.given[table]}; give both the same"
+            raise InputError(file, None, cause)
+        with matrix.path.open("ab") as out:
+            out.write(np.ascontiguousarray(values, np.float64).tobytes())
+        slots = pa.array(np.arange(matrix.rows, matrix.rows + len(values)))
+        matrix.rows += len(values)
+        self.add(table, file, pa.table(rows).append_column("slot", slots))
+
+
+def _schema(table: str) -> pa.Schema:
+    return pa.schema({**SCHEMAS[table], "file": _TEXT, "line": _NUMBER})
+
+
+@contextmanager
+def staged(scratch: Path | None = None) -> Iterator[Tables]:
+    """Empty tables in a temporary folder under `scratch`."""
+    with (
+        TemporaryDirectory(prefix="tables-", dir=scratch) as folder,
+        duckdb.connect(
+            Path(folder) / "tables.duckdb",
+            config={"memory_limit": "600MB", "threads": 2, "autoinstall_known_extensions": False},
+        ) as sql,
+    ):
+        sql.execute("SET enable_progress_bar = false")
+        yield Tables(Path(folder), sql)

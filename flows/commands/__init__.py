@@ -1,0 +1,1 @@
+"""The commands, one module a group. Each imports its work only when it runs."""

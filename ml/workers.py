@@ -1,0 +1,37 @@
+"""Where independent pieces of work run: in this process, or wherever the caller sends them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from tqdm import tqdm
+
+from cypher.graph import Graph
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers(Protocol):
+    def map(
+        self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
+    ) -> Iterator[Result]:
+        """Yield `job(graph, item)` for each item, in order.
+
+        A job may run on another machine, and twice. So it is a module-level function, or a
+        partial of one, over small values such as steps and paths, and writes files atomically.
+        """
+        ...
+
+
+@dataclass(frozen=True)
+class InProcess:
+    """Runs the jobs one after another, with a progress bar."""
+
+    graph: Graph
+
+    def map(
+        self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
+    ) -> Iterator[Result]:
+        for item in tqdm(items, desc=description, disable=None, leave=False):
+            yield job(self.graph, item)
