@@ -1,0 +1,105 @@
+"""A simulated chain in the layouts of the real files."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from math import log1p
+from pathlib import Path
+from statistics import fmean
+
+from cypher.files import whole
+from etl.simulate.ledger import Coin, Transaction, total
+from etl.simulate.timeline import BLOCK, START
+
+FIRST_BLOCK = 824_000
+
+
+def write_elliptic(folder: Path, txs: Sequence[Transaction]) -> None:
+    """Elliptic's three files and Elliptic++'s two address lists."""
+    classes = {True: "1", False: "2"}
+    _write_csv(
+        folder / "elliptic_txs_features.csv",
+        [(tx.id, tx.step, *(f"{value:.6g}" for value in _features(tx))) for tx in txs],
+    )
+    _write_csv(
+        folder / "elliptic_txs_classes.csv",
+        [("txId", "class")]
+        + [(tx.id, classes[tx.illicit] if tx.labelled else "unknown") for tx in txs],
+    )
+    flows = [(coin.parent.id, tx.id) for tx in txs for coin in tx.inputs]
+    inputs = [(coin.address, tx.id) for tx in txs for coin in tx.inputs]
+    outputs = [(tx.id, coin.address) for tx in txs for coin in tx.outputs]
+    _write_csv(folder / "elliptic_txs_edgelist.csv", [("txId1", "txId2"), *dict.fromkeys(flows)])
+    _write_csv(folder / "AddrTx_edgelist.csv", [("input_address", "txId"), *dict.fromkeys(inputs)])
+    _write_csv(
+        folder / "TxAddr_edgelist.csv", [("txId", "output_address"), *dict.fromkeys(outputs)]
+    )
+
+
+def write_export(folder: Path, txs: Sequence[Transaction]) -> None:
+    """transactions.json, as bitcoin-etl's enriched export, and cases.csv, of hashes and labels."""
+    with whole(folder / "transactions.json") as draft:
+        draft.write_text("".join(json.dumps(_exported(tx)) + "\n" for tx in txs))
+    words = {True: "illicit", False: "licit"}
+    _write_csv(
+        folder / "cases.csv",
+        [("hash", "label")] + [(tx.hash, words[tx.illicit] if tx.labelled else "") for tx in txs],
+    )
+
+
+def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    with whole(path) as draft, draft.open("w", newline="") as out:
+        csv.writer(out, lineterminator="\n").writerows(rows)
+
+
+def _features(tx: Transaction) -> list[float]:
+    """Like Elliptic's, some of the transaction itself and some averaged over its parents."""
+    parents = [_own_features(coin.parent) for coin in tx.inputs] or [[0.0] * 4]
+    return _own_features(tx) + [fmean(parent[k] for parent in parents) for k in range(4)]
+
+
+def _own_features(tx: Transaction) -> list[float]:
+    values = [coin.value for coin in tx.outputs]
+    return [
+        log1p(sum(values)),
+        log1p(tx.fee / tx.size),
+        len(tx.inputs),
+        len(values),
+        log1p(tx.size),
+        max(values) / sum(values),
+        sum(value % 1000 == 0 for value in values) / len(values),
+        log1p(max((tx.time - coin.parent.time for coin in tx.inputs), default=0) / BLOCK),
+    ]
+
+
+def _exported(tx: Transaction) -> dict[str, object]:
+    block = FIRST_BLOCK + (tx.time - START) // BLOCK
+    return {
+        "hash": tx.hash,
+        "size": tx.size,
+        "virtual_size": tx.size,
+        "version": 1,
+        "lock_time": 0,
+        "block_number": block,
+        "block_hash": f"{block:064x}",
+        "block_timestamp": tx.time,
+        "is_coinbase": not tx.inputs,
+        "inputs": [
+            {
+                **_payment(index, coin),
+                "spent_transaction_hash": coin.parent.hash,
+                "spent_output_index": coin.index,
+            }
+            for index, coin in enumerate(tx.inputs)
+        ],
+        "outputs": [_payment(coin.index, coin) for coin in tx.outputs],
+        "input_count": len(tx.inputs),
+        "output_count": len(tx.outputs),
+        "input_value": total(tx.inputs),
+        "output_value": tx.value,
+        "fee": tx.fee,
+    }
+
+
+def _payment(index: int, coin: Coin) -> dict[str, object]:
+    return {"index": index, "type": "pubkeyhash", "addresses": [coin.address], "value": coin.value}
