@@ -1,0 +1,179 @@
+"""What cells mean: ids, hashes, addresses, steps, labels and numbers, however they were saved."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cypher.errors import InputError
+from etl.files.sheets import Column
+
+HASH = r"^[0-9a-fA-F]{64}$"
+MAX_ID = 200
+BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_NONE = pa.scalar(None, pa.string())
+
+ILLICIT = ("illicit", "illegal", "fraud", "fraudulent")
+LICIT = ("licit", "legal", "legit", "legitimate", "clean")
+UNKNOWN = ("unknown", "unlabelled", "unlabeled", *BLANKS)
+_YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def is_number(cell: str) -> bool:
+    return re.match(_NUMBER, re.sub(r"[,\s]", "", cell)) is not None
+
+
+def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, pattern)
+
+
+def _text(column: Column, what: str) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(column.cells)
+    column.refuse(pc.equal(cells, ""), f"the {what} is blank; fill it in or delete the row")
+    too_long = pc.greater(pc.binary_length(cells), MAX_ID)
+    column.refuse(too_long, f"the {what} {{}} is longer than the limit of {MAX_ID} characters")
+    broken = pc.match_substring(cells, "\ufffd")
+    column.refuse(broken, f"the {what} {{}} is not UTF-8; save the file as CSV UTF-8")
+    return cells
+
+
+def ids(column: Column) -> pa.Array:
+    """Opaque strings, with what a spreadsheet does to numbers undone and hashes in lower case."""
+    cells = _text(column, "id")
+    if pc.all(pc.ascii_is_decimal(cells), min_count=0).as_py():
+        return cells
+    scientific = _matches(cells, _SCIENTIFIC)
+    if pc.any(scientific).as_py():
+        numbers = [Decimal(cell.replace(",", ".")) for cell in cells.filter(scientific).to_pylist()]
+        exact = pa.array([f"{n:f}" if _has_every_digit(n) else None for n in numbers], pa.string())
+        cells = pc.replace_with_mask(cells, scientific, exact)
+        cause = "the id {} was rounded by a spreadsheet; export again with the ids as text"
+        column.refuse(pc.is_null(cells), cause)
+    grouped = _matches(cells, r"^[1-9]\d{0,2}(([, '\x{a0}\x{202f}]\d{3})+|(\.\d{3}){2,})$")
+    cells = pc.if_else(grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
+    cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0+$", r"\1")
+    return pc.if_else(_matches(cells, HASH), pc.ascii_lower(cells), cells)
+
+
+def _has_every_digit(number: Decimal) -> bool:
+    return int(number.as_tuple().exponent) <= 0 and number < 2**53
+
+
+def hashes(column: Column) -> pa.Array:
+    cells = _text(column, "hash")
+    cause = "{} is not a transaction hash, which has 64 hexadecimal digits"
+    column.refuse(pc.invert(_matches(cells, HASH)), cause)
+    return pc.ascii_lower(cells)
+
+
+def addresses(column: Column) -> pa.Array:
+    """Null where blank, as for a coinbase input: a shared placeholder would join strangers."""
+    cells = pc.utf8_trim_whitespace(column.cells)
+    present = pc.invert(pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS)))
+    kept = Column(column.file, column.name, pc.if_else(present, cells, "-"), column.lines)
+    return pc.if_else(present, _text(kept, "address"), _NONE)
+
+
+def steps(column: Column) -> pa.Array:
+    cells = ids(Column(column.file, column.name, _text(column, "time step"), column.lines))
+    column.refuse(
+        pc.invert(_matches(cells, r"^\d{1,9}$")),
+        "the time step {} is not a whole number; a table of features with no steps needs a header",
+    )
+    return cells.cast(pa.int64())
+
+
+class Labels:
+    """Reads one file's label column: 1 for illicit, 0 for licit, null for unknown."""
+
+    def __init__(self, name: str) -> None:
+        self.meaning: dict[str, int | None] = {
+            **dict.fromkeys(ILLICIT, 1),
+            **dict.fromkeys(LICIT, 0),
+            **dict.fromkeys(UNKNOWN),
+        }
+        subject = plain(name).removeprefix("is")
+        if subject in (*ILLICIT, *LICIT):
+            yes = int(subject in ILLICIT)
+            self.meaning |= dict.fromkeys(_YES, yes) | dict.fromkeys(_NO, 1 - yes)
+        else:
+            self.meaning |= {"1": 1, "2": 0, "3": None}
+        # Elliptic's coding is taken for granted under Elliptic's heading, else once a 2 shows it.
+        self.certain = subject in ("class", *ILLICIT, *LICIT)
+        self.doubt: InputError | None = None
+
+    def read(self, column: Column) -> pa.Array:
+        cells = pc.utf8_lower(pc.utf8_trim_whitespace(column.cells))
+        cells = pc.replace_substring_regex(cells, r"^(\d)[.,]0+$", r"\1")
+        at = pc.index_in(cells, pa.array(list(self.meaning)))
+        ambiguous = (
+            f"the label {{}} is ambiguous, as 1 means illicit in some sets and licit in others; "
+            f"rename the column {column.name!r} to 'illicit' if 1 (or true) means illicit, "
+            "or to 'licit' if it means licit, or write the labels as those words"
+        )
+        column.refuse(pc.and_(pc.is_null(at), pc.is_in(cells, pa.array(_YES + _NO))), ambiguous)
+        column.refuse(pc.is_null(at), "{} is not a label; write illicit, licit or unknown")
+        self.certain |= pc.index(cells, "2").as_py() >= 0
+        try:
+            column.refuse(pc.equal(cells, "1"), ambiguous)
+        except InputError as doubt:
+            self.doubt = self.doubt or doubt
+        return pa.array(self.meaning.values(), pa.int64()).take(at)
+
+    def finish(self) -> None:
+        if self.doubt and not self.certain:
+            raise self.doubt
+
+
+class Numbers:
+    """Reads one file's numeric columns, which have a decimal point or a decimal comma."""
+
+    def __init__(self) -> None:
+        self.comma: bool | None = None
+
+    def read(self, columns: Sequence[Column], rows: int) -> NDArray[np.float64]:
+        """A matrix with NaN where blank."""
+        if self.comma is None and rows:
+            self.comma = _decimal_comma(columns)
+        values = np.empty((len(columns), rows))
+        for at, column in enumerate(columns):
+            values[at] = self._column(column).to_numpy(zero_copy_only=False)
+            # The models compute in single precision.
+            if (huge := np.abs(values[at]) > np.finfo(np.float32).max).any():
+                cause = f"{{}} in column {column.name!r} is infinite or too large; leave it blank"
+                column.refuse(pa.array(huge), cause)
+        return values.T
+
+    def _column(self, column: Column) -> pa.Array:
+        if not self.comma:
+            try:
+                return column.cells.cast(pa.float64())
+            except pa.ArrowInvalid:
+                pass
+        cells = pc.replace_substring(pc.utf8_trim_whitespace(column.cells), "\u2212", "-")
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS)), _NONE, cells)
+        where = f"{{}} in column {column.name!r}"
+        if self.comma:
+            cause = f"{where} has a point, and other numbers a decimal comma; use one of them"
+            column.refuse(pc.match_substring(cells, "."), cause)
+            cells = pc.replace_substring(cells, ",", ".")
+        cause = f"{where} is not a plain number; write it like 1234.5, or leave it blank"
+        column.refuse(pc.invert(_matches(cells, _NUMBER)), cause)
+        return cells.cast(pa.float64())
+
+
+def _decimal_comma(columns: Sequence[Column]) -> bool:
+    """Whether some comma cannot be a thousands separator, as that of 1,234 could."""
+    pattern = r"^\s*\D?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][+-]?\d+)?\s*$"
+    return any(pc.any(_matches(column.cells, pattern)).as_py() for column in columns)

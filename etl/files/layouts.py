@@ -1,0 +1,152 @@
+"""Recognising a table by its header or, where it has none, by its name and first rows."""
+
+import logging
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from cypher.errors import InputError
+from etl.files.cells import BLANKS, HASH, ILLICIT, LICIT, is_number, plain
+from etl.files.entries import Entry
+from etl.files.sheets import DELIMITERS, MAX_COLUMNS, MAX_LINE, Sheet, split
+
+log = logging.getLogger(__name__)
+
+_LABELLED = (*ILLICIT, *LICIT)
+HEADINGS = {
+    "id": ("txid", "id", "transactionid", "txids"),
+    "hash": ("hash", "txhash", "transaction", "transactionhash", "tx", "hashes", "txnhash"),
+    "step": ("timestep", "step"),
+    "label": ("class", "label", "labels", *_LABELLED, *(f"is{word}" for word in _LABELLED)),
+    "source": ("txid1",),
+    "target": ("txid2",),
+    "input": ("inputaddress",),
+    "output": ("outputaddress",),
+}
+_ROLES = {heading: role for role, headings in HEADINGS.items() for heading in headings}
+
+# The published files' columns, for copies that have lost their header.
+_PUBLISHED = {
+    "addrtx": ("input_address", "txId"),
+    "txaddr": ("txId", "output_address"),
+    "edgelist": ("txId1", "txId2"),
+    "classes": ("txId", "class"),
+    "features": ("txId", "Time step"),
+}
+_NUMBERED = r"(local|agg|aggregated?|trans|tx)?(features?|feat|f|v|x|col|column)?\d+"
+
+
+@dataclass
+class Layout:
+    """A sheet, the column that plays each role in HEADINGS, and the feature columns by name."""
+
+    sheet: Sheet
+    roles: dict[str, int]
+    features: dict[str, int] = field(default_factory=dict)
+
+
+def recognise(entry: Entry, lines: list[str]) -> Layout | None:
+    """The layout of a file that starts with `lines`, or None if it is no table of ours."""
+    if any(len(line) == MAX_LINE for line in lines):
+        cause = f"a line is longer than the limit of {MAX_LINE:,} characters"
+        raise InputError(entry.name, None, cause)
+    delimiter = max(DELIMITERS, key=lambda mark: _width([split(line, mark) for line in lines]))
+    rows = [split(line, delimiter) for line in lines]
+    width = _width(rows)
+    if width > MAX_COLUMNS:
+        cause = f"has {width:,} columns, over the limit of {MAX_COLUMNS:,}"
+        raise InputError(entry.name, None, cause)
+    for at, row in enumerate(rows):
+        if _is_header(row, rows[at + 1 :]):
+            return _layout(Sheet(entry, delimiter, at + 1, row), rows[at + 1 :])
+        if _is_data(row, width):
+            counting = row in ([str(n) for n in range(len(row))],)  # pandas' default header
+            sample = rows[at + counting :]
+            names = _supposed_header(entry, sample[0] if sample else row)
+            return _layout(Sheet(entry, delimiter, at + counting, names), sample) if names else None
+    return None
+
+
+def _width(rows: list[list[str]]) -> int:
+    """The commonest number of cells in a row; the larger of two equally common."""
+    counts = Counter(len(row) for row in rows if any(row))
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    roles = {_ROLES.get(plain(name)) for name in row}
+    if len(row) == 1 and _width(below) > 1:
+        return False
+    if roles & {"id", "hash"} or {"source", "target"} <= roles:
+        return True
+    # Hashes are known by their look, whatever their heading.
+    return "label" in roles and any(re.match(HASH, cell) for r in below[:3] for cell in r)
+
+
+def _is_data(row: list[str], width: int) -> bool:
+    filled = [cell for cell in row if cell]
+    return len(filled) >= min(width, 2) and any(is_number(c) or re.match(HASH, c) for c in filled)
+
+
+def _supposed_header(entry: Entry, row: list[str]) -> list[str] | None:
+    published = next((names for key, names in _PUBLISHED.items() if key in entry.basename), None)
+    if published == _PUBLISHED["features"]:
+        width = len(row) - (row[-1] == "" and len(row) == 3)
+        numbered = [f"feature_{n}" for n in range(1, width - 1)]
+        return [*published, *numbered, *[""] * (len(row) - width)]
+    if published and len(row) == 2:
+        return list(published)
+    looks = ["hash" if re.match(HASH, cell) else "other" for cell in row]
+    return {
+        ("hash",): ["hash"],
+        ("hash", "other"): ["hash", "label"],
+        ("other", "hash"): ["txId", "hash"],
+    }.get(tuple(looks))
+
+
+def _layout(sheet: Sheet, rows: list[list[str]]) -> Layout:
+    file, names = sheet.entry.name, sheet.names
+    sample = [
+        [row[at] for row in rows if len(row) == len(names) and row[at].lower() not in BLANKS]
+        for at in range(len(names))
+    ]
+    hashlike = [2 * sum(bool(re.match(HASH, c)) for c in cells) > len(cells) for cells in sample]
+    roles: dict[str, int] = {}
+    others = []
+    for at, name in enumerate(names):
+        role = _ROLES.get(plain(name))
+        if hashlike[at] and (role == "id" or not {"id", "hash"} & _named(names)):
+            role = role if role in ("source", "target") else "hash"
+        if role in roles:
+            cause = f"both {names[roles[role]]!r} and {name!r} could give the {role}; keep one"
+            raise InputError(file, sheet.skip, cause)
+        if role:
+            roles[role] = at
+        elif not re.fullmatch(r"(unnamed\d+)?", plain(name)):  # not a saved index
+            others.append(at)
+
+    numeric = all(2 * sum(map(is_number, sample[at])) >= len(sample[at]) for at in others)
+    filled = any(sample[at] for at in others)
+    # A number beside a label, such as a case number, often gives the label away.
+    alone = len(roles) == 1 and (numeric and filled or "id" in roles)
+    edges = roles.keys() & {"source", "input", "output"}
+    if edges or not ("step" in roles or "feature" in sheet.entry.basename or alone):
+        if others:
+            unused = ", ".join(names[at] for at in others)
+            log.info("%s: columns not used: %s. Features go in a table of their own.", file, unused)
+        return Layout(sheet, roles)
+    titles = _feature_names([names[at] for at in others], positional="step" in roles)
+    if twice := [name for name, count in Counter(titles).items() if count > 1]:
+        raise InputError(file, sheet.skip, f"two columns are called {twice[0]!r}; rename one")
+    return Layout(sheet, roles, dict(zip(titles, others, strict=True)))
+
+
+def _named(names: "list[str] | object") -> set[str | None]:
+    return {_ROLES.get(plain(name)) for name in names}  # type: ignore[attr-defined]
+
+
+def _feature_names(names: list[str], positional: bool) -> list[str]:
+    """Elliptic's columns get the same names under any header that only numbers them, or none."""
+    plains = [plain(name) for name in names]
+    numbered = plains[:1] == ["localfeature1"] or all(re.fullmatch(_NUMBERED, n) for n in plains)
+    return [f"feature_{n + 1}" for n in range(len(names))] if positional and numbered else names
