@@ -1,0 +1,157 @@
+"""Results for the illicit class, with intervals, and without a verdict where cases are too few."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from ml.splits import ELLIPTIC_STEPS
+from ml.subgraph import ILLICIT
+
+Result = dict[str, Any]
+
+ENOUGH_CASES = 10  # of each class, for a verdict
+RESAMPLES = 200
+BUDGETS = (10, 25, 50, 100, 250, 500)  # alerts a step
+ELLIPTIC_PERIODS = ((35, 42), (43, 49))  # a dark market closed at step 43
+RATES = ("precision", "recall", "f1", "roc_auc", "pr_auc")
+
+
+class _Ranking:
+    """Rows counted by distinct score, best first. One sort then serves every resample."""
+
+    def __init__(self, labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> None:
+        illicit, scores = np.asarray(labels) == ILLICIT, np.asarray(scores, np.float64)
+        # Licit rows between two illicit scores are interchangeable, so they share one level.
+        marks = np.unique(-scores[illicit])
+        level = np.searchsorted(marks, -scores) + np.searchsorted(marks, -scores, "right")
+        cell = (level * 2 + illicit) * 2 + np.asarray(alerts, bool)
+        self.counts = np.bincount(cell, minlength=8 * len(marks) + 4).reshape(-1, 2, 2)
+
+    def resampled(self, rng: np.random.Generator) -> NDArray[np.int64]:
+        total = self.counts.sum()
+        return rng.multinomial(total, self.counts.ravel() / total).reshape(self.counts.shape)
+
+
+def _measure(counts: NDArray[np.int64]) -> Result:
+    """`counts[level, illicit, alerted]`."""
+    (tn, fp), (fn, tp) = counts.sum(axis=0).tolist()
+    licit, illicit = counts.sum(axis=2).T
+    found, raised = illicit.cumsum(), (illicit + licit).cumsum()
+    both = bool(tp + fn and tn + fp)
+    return {
+        "cases": tn + fp + fn + tp,
+        "illicit": tp + fn,
+        "accuracy": _share(tp + tn, tn + fp + fn + tp),
+        "precision": _share(tp, tp + fp),
+        "recall": _share(tp, tp + fn),
+        "f1": _share(2 * tp, 2 * tp + fp + fn) if tp + fn else None,
+        "roc_auc": _share(licit @ (found - illicit / 2), (tp + fn) * (tn + fp)),
+        "pr_auc": _share(illicit @ (found / raised.clip(1)), tp + fn) if both else None,
+        **{"tn": tn, "fp": fp, "fn": fn, "tp": tp},
+    }
+
+
+def _share(part: float, total: float) -> float | None:
+    return float(part / total) if total else None
+
+
+def measure(labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> Result:
+    """The six metrics and the confusion matrix; None where one is undefined.
+
+    PR-AUC is average precision, as in scikit-learn.
+    """
+    return _measure(_Ranking(labels, scores, alerts).counts)
+
+
+def summarise(rows: pd.DataFrame) -> Result:
+    """`measure` of rows with `label`, `score` and `alert`, with 95% bootstrap `intervals`.
+
+    Where cases are not `enough` for a verdict, there are no intervals.
+    """
+    ranking = _Ranking(rows["label"], rows["score"], rows["alert"])
+    result = _measure(ranking.counts)
+    enough = min(result["illicit"], result["cases"] - result["illicit"]) >= ENOUGH_CASES
+    intervals = {}
+    if enough:
+        rng = np.random.default_rng(0)
+        draws = [_measure(ranking.resampled(rng)) for _ in range(RESAMPLES)]
+        for rate in RATES:
+            if values := [draw[rate] for draw in draws if draw[rate] is not None]:
+                intervals[rate] = np.quantile(values, [0.025, 0.975]).tolist()
+    return {**result, "enough": enough, "intervals": intervals}
+
+
+def per_step(rows: pd.DataFrame) -> list[Result]:
+    return [{"step": step, **summarise(part)} for step, part in rows.groupby("step")]
+
+
+def periods(rows: pd.DataFrame, all_steps: list[int]) -> list[Result]:
+    """On Elliptic, results before and after the market closed. Elsewhere, none."""
+    if all_steps != ELLIPTIC_STEPS:
+        return []
+    parts = (rows[rows["step"].between(*ends)] for ends in ELLIPTIC_PERIODS)
+    return [
+        {"steps": f"{part['step'].min()}-{part['step'].max()}", **summarise(part)}
+        for part in parts
+        if len(part)
+    ]
+
+
+def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[Result]:
+    """Precision and recall if each step's top K were alerts.
+
+    `rank` counts from 1 among all of a step's transactions, since unlabelled ones use up the
+    budget too.
+    """
+    results = []
+    for budget in budgets:
+        result = measure(rows["label"], rows["score"], rows["rank"] <= budget)
+        counts = {name: result[name] for name in ("precision", "recall", "tp", "fp")}
+        results.append({"alerts_per_step": budget, **counts})
+    return results
+
+
+def calibration(rows: pd.DataFrame) -> list[Result]:
+    """The share of illicit rows in each band of scores, beside the band's mean score."""
+    edges = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, np.inf)
+    bands = (rows[rows["score"].between(*ends, inclusive="left")] for ends in pairwise(edges))
+    return [
+        {
+            "score": float(band["score"].mean()),
+            "illicit_share": float((band["label"] == ILLICIT).mean()),
+            "cases": len(band),
+        }
+        for band in bands
+        if len(band)
+    ]
+
+
+def drift(rows: pd.DataFrame, validation: Result) -> Result | None:
+    """Whether the newest labels show decay: results from the step where it set in, or None.
+
+    The newest steps that hold enough cases must have a PR-AUC below two thirds of validation's,
+    with intervals that do not overlap. The span then grows backwards while each step is as poor.
+    """
+    if not validation["enough"]:
+        return None
+    limit = 2 / 3 * validation["pr_auc"]
+    cases = (rows["label"] == ILLICIT).groupby(rows["step"]).sum().iloc[::-1].cumsum()
+    starts = cases.index[cases >= min(3 * ENOUGH_CASES, cases.max())]
+    if starts.empty:
+        return None
+    since = starts[0]
+    recent = summarise(rows[rows["step"] >= since])
+    floor = validation["intervals"]["pr_auc"][0]
+    if not recent["enough"] or recent["pr_auc"] >= limit:
+        return None
+    if recent["intervals"]["pr_auc"][1] >= floor:
+        return None
+    for step in starts[1:]:
+        part = rows[rows["step"] == step]
+        if (measure(part["label"], part["score"], part["alert"])["pr_auc"] or 0) >= limit:
+            break
+        since = step
+    return {"since": int(since), **summarise(rows[rows["step"] >= since])}

@@ -1,0 +1,1 @@
+"""The models that `ml train --model` can name."""

@@ -1,0 +1,1 @@
+"""Self-contained HTML reports: the pieces of a page, and the report of a run."""

@@ -1,0 +1,168 @@
+"""Which labelled transactions train a model, which validate it and which test it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cypher.errors import TxsiftError
+from ml.subgraph import ILLICIT, LICIT, UNKNOWN
+
+PARTS = ("train", "val", "test")
+RANDOM_SHARES = (0.7, 0.15, 0.15)
+PAPER_SEED = 42
+PAPER_CUTS = (34, 41)
+ELLIPTIC_STEPS = list(range(1, 50))
+
+TRAINED_SHARE = 0.7  # of the labelled steps, unless the user says where training ends
+VALIDATION_SHARE = 0.15  # of the steps up to there
+USEFUL_CASES = 50  # illicit cases, to fit a threshold on
+ILLICIT_PER_LICIT = 5  # beyond this, the few licit labels cannot stand for ordinary traffic
+
+_OR_RANDOM = "or use --split random, whose results are optimistic"
+
+
+@dataclass(frozen=True)
+class Split:
+    """`rows` has the `id`, `step`, `row`, `label` and `part` of each labelled transaction.
+
+    `until` is the last step whose labels a model may read.
+    """
+
+    kind: Literal["temporal", "random"]
+    rows: pd.DataFrame
+    until: int
+    seed: int = PAPER_SEED
+
+    def ids(self) -> dict[str, list[str]]:
+        return {part: self._of(part)["id"].tolist() for part in PARTS}
+
+    def steps(self, *parts: str) -> list[int]:
+        return sorted(map(int, self._of(*parts)["step"].unique()))
+
+    @cached_property
+    def positives_only(self) -> bool:
+        """Whether the unlabelled must stand in for licit transactions."""
+        label = self._of("train", "val")["label"]
+        return bool((label == ILLICIT).sum() > ILLICIT_PER_LICIT * (label == LICIT).sum())
+
+    def targets(self, txs: pd.DataFrame, step: int, *parts: str) -> NDArray[np.int8]:
+        """What a model may learn of each of a step's transactions: UNKNOWN outside `parts`."""
+        rows = self.rows[self.rows["step"] == step].set_index("id")
+        known = rows.reindex(txs["id"])
+        part, label = known["part"].to_numpy(object, copy=True), known["label"].to_numpy(float)
+        if self.positives_only:
+            unlabelled = np.isnan(label)
+            part[unlabelled] = self._unlabelled_parts(step, len(txs))[unlabelled]
+        return np.where(np.isin(part, parts), np.nan_to_num(label), UNKNOWN).astype(np.int8)
+
+    def check(self) -> None:
+        """Refuse a split that cannot train a model and fit its threshold."""
+        needed = {"illicit": ILLICIT} | ({} if self.positives_only else {"licit": LICIT})
+        for part, purpose in (("train", "train on"), ("val", "validate on")):
+            for name, label in needed.items():
+                if not (self._of(part)["label"] == label).any():
+                    cure = f"train to a later step with --until, {_OR_RANDOM}"
+                    raise TxsiftError(
+                        f"the labels up to step {self.until} leave no {name} transaction to "
+                        f"{purpose}; load more labels" + f", {cure}" * (self.kind == "temporal")
+                    )
+
+    def _of(self, *parts: str) -> pd.DataFrame:
+        return self.rows[self.rows["part"].isin(parts)]
+
+    def _unlabelled_parts(self, step: int, size: int) -> NDArray[np.str_]:
+        if self.kind == "random":
+            return np.random.default_rng([self.seed, abs(step)]).choice(
+                PARTS, size, p=RANDOM_SHARES
+            )
+        # A step with no label at all was never looked into, so its rows say nothing.
+        labelled = self.rows.loc[self.rows["step"] == step, "part"]
+        return np.full(size, labelled.iloc[0] if len(labelled) else "")
+
+
+def cut(labels: pd.DataFrame, train_until: int, val_until: int) -> Split:
+    """Train up to the first step, validate up to the second, and test on the rest."""
+    if train_until > val_until:
+        raise TxsiftError(f"the cuts {train_until},{val_until} are out of order; swap them")
+    part = np.searchsorted([train_until, val_until], labels["step"])
+    return Split("temporal", labels.assign(part=np.array(PARTS)[part]), val_until)
+
+
+def temporal(labels: pd.DataFrame, until: int) -> Split:
+    """Validate on the last steps up to `until`, enough of them to hold a useful number of cases."""
+    known = labels[labels["step"] <= until]
+    cases = (known["label"] == ILLICIT).groupby(known["step"]).sum()
+    if len(cases) < 2:
+        return cut(labels, until, until)
+    held = cases.iloc[::-1].cumsum().to_numpy()  # held[k]: the cases in the last k + 1 steps
+    wanted = max(round(VALIDATION_SHARE * len(cases)), np.searchsorted(held, USEFUL_CASES) + 1)
+    # Training keeps half of the cases, if that leaves validation any.
+    affordable = max(np.searchsorted(held, held[-1] / 2, "right"), np.searchsorted(held, 1) + 1)
+    count = min(int(wanted), int(affordable), len(cases) - 1)
+    return cut(labels, int(cases.index[-count - 1]), until)
+
+
+def shuffled(labels: pd.DataFrame, seed: int = PAPER_SEED) -> Split:
+    """The leakage paper's stratified 70/15/15 split of the rows in file order."""
+    from sklearn.model_selection import train_test_split
+
+    def divide(rows: pd.DataFrame, share: float) -> list[pd.DataFrame]:
+        return list(
+            train_test_split(rows, test_size=share, stratify=rows["label"], random_state=seed)
+        )
+
+    _require_labels(labels)
+    try:
+        train, rest = divide(labels, 0.3)
+        val, _ = divide(rest, 0.5)
+    except ValueError as error:
+        illicit = int((labels["label"] == ILLICIT).sum())
+        raise TxsiftError(
+            f"{illicit} illicit and {len(labels) - illicit} licit labels are too few for a random "
+            "split; load more labels"
+        ) from error
+    part = np.select([labels.index.isin(p.index) for p in (train, val)], PARTS[:2], PARTS[2])
+    return Split("random", labels.assign(part=part), int(labels["step"].max()), seed)
+
+
+def default_until(labels: pd.DataFrame, steps: list[int]) -> int:
+    """Where training ends by default, so that later labelled steps remain to test on."""
+    _require_labels(labels)
+    labelled = sorted(map(int, labels["step"].unique()))
+    if steps == ELLIPTIC_STEPS and labelled[0] < PAPER_CUTS[0] < labelled[-1]:
+        return PAPER_CUTS[0]
+    # Training and validation need a step with a case each, even if that leaves none to test on.
+    with_cases = sorted(map(int, labels.loc[labels["label"] == ILLICIT, "step"].unique()))
+    return max([labelled[max(int(TRAINED_SHARE * len(labelled)) - 1, 0)], *with_cases[:2]])
+
+
+def for_training(
+    labels: pd.DataFrame, steps: list[int], kind: str, until: int | None, seed: int = PAPER_SEED
+) -> Split:
+    """The partitions of `ml train`, checked."""
+    _require_labels(labels)
+    if kind == "random":
+        if until is not None:
+            raise TxsiftError("--until cuts the data in time; drop it, or drop --split random")
+        split = shuffled(labels, seed)
+    else:
+        until = default_until(labels, steps) if until is None else until
+        count = labels.loc[labels["step"] <= until, "step"].nunique()
+        if count < 2:
+            later = ", train to a later step with --until" * bool((labels["step"] > until).any())
+            raise TxsiftError(
+                f"a temporal split needs labels in two steps or more, and up to step {until} the "
+                f"graph has them in {count}; load more steps{later}, {_OR_RANDOM}"
+            )
+        split = temporal(labels, until)
+    split.check()
+    return split
+
+
+def _require_labels(labels: pd.DataFrame) -> None:
+    if labels.empty:
+        raise TxsiftError("the graph holds no labelled transaction; add labels with `txsift load`")
