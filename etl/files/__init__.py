@@ -2,10 +2,11 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from cypher.errors import InputError
-from etl.files import layouts, rows, sheets
+from etl.files import exports, layouts, rows, sheets
 from etl.files.entries import Entry, entries
 from etl.tables import Tables
 
@@ -14,35 +15,77 @@ log = logging.getLogger(__name__)
 _TEXT = (".csv", ".tsv", ".txt", "")
 # Elliptic++'s wallet tables are made from the labels and from the future.
 _NEVER = r"^(wallets?_|addraddr|readme|licen[cs]e)"
-_OURS = r"txs_|edgelist|classes|features|label|hash|cases|^result\."
+_OURS = r"txs_|edgelist|classes|features|label|hash|cases|^result\.|^transactions\."
 
 
 def read(path: Path, tables: Tables) -> None:
     """Stage a folder, a zip or a single file. Files that are plainly not ours are passed over."""
-    understood = [_read(entry, tables) for entry in entries(path)]
-    if not any(understood):
-        cause = "holds no Elliptic file, hash list, table of labels or features, or export"
-        raise InputError(path, None, cause)
+    read_all([path], tables)
 
 
-def _read(entry: Entry, tables: Tables) -> bool:
-    if entry.chosen or (entry.suffix in _TEXT and not re.search(_NEVER, entry.basename)):
+def read_all(paths: Iterable[Path], tables: Tables) -> None:
+    """Stage all that one load brings.
+
+    Exports come last, so that what a hash list leaves out of them is never staged.
+    """
+    later: dict[Path, set[str]] = {}
+    for path in paths:
+        found = False
+        for entry in entries(path):
+            if _is_export(entry):
+                later.setdefault(path, set()).add(entry.name)
+            else:
+                found |= _read_table(entry, tables)
+        if not found and path not in later:
+            cause = "holds no Elliptic file, hash list, table of labels or features, or export"
+            raise InputError(path, None, cause)
+    wanted = _listed(tables) if later else None
+    for path, names in later.items():
+        for entry in entries(path):
+            if entry.name in names:
+                exports.stage(entry, tables, wanted)
+
+
+def _listed(tables: Tables) -> set[str] | None:
+    if "hashes" not in tables.given:
+        return None
+    return {hash for (hash,) in tables.sql.table("hashes").select("hash").fetchall()}
+
+
+def _is_export(entry: Entry) -> bool:
+    return (entry.chosen or entry.suffix in exports.SUFFIXES + _TEXT) and exports.recognise(entry)
+
+
+def _read_table(entry: Entry, tables: Tables) -> bool:
+    is_text = entry.suffix in _TEXT and not re.search(_NEVER, entry.basename)
+    if entry.chosen or is_text or entry.basename.startswith("transactions.json"):
         lines = sheets.head(entry)
-        if layout := layouts.recognise(entry, lines):
+        if not _other_format(lines) and (layout := layouts.recognise(entry, lines)):
+            if layout.is_scores:
+                log.info("Passed over %s: scores are results, never features", entry.name)
+                return False
             rows.stage(layout, tables)
             return True
         if entry.chosen or re.search(_OURS, entry.basename):
-            raise InputError(entry.name, None, _why_not(lines))
+            no_header = "has no header that names a column txId or hash; add one (see docs/data.md)"
+            raise InputError(entry.name, None, _other_format(lines) or no_header)
     log.info("Passed over %s", entry.name)
     return False
 
 
-def _why_not(lines: list[str]) -> str:
+def _other_format(lines: list[str]) -> str | None:
+    """What a file is, where its start shows that it is no table."""
     start = "".join(lines).strip()
     if not start:
         return "is empty"
     if start.startswith("version https://git-lfs"):
         return "is a Git LFS pointer, not the data; run `git lfs pull`, or `txsift fetch`"
+    if re.match(r"<(!doctype|html)", start, re.IGNORECASE):
+        return "is a web page, not the data; download the file itself"
+    if re.match(r'\{\s*"|\[\s*[{\]]', start):
+        return "is JSON without transactions' `inputs` and `outputs`; see docs/data.md"
+    if start.startswith("PAR1"):
+        return "is Parquet without transactions' `outputs`; save other tables as CSV"
     if "\0" in start:
         return "is not UTF-8 text; save it as CSV UTF-8"
-    return "has no header that names a column txId or hash; add one (see docs/data.md)"
+    return None

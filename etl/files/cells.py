@@ -176,4 +176,5 @@ class Numbers:
 def _decimal_comma(columns: Sequence[Column]) -> bool:
     """Whether some comma cannot be a thousands separator, as that of 1,234 could."""
     pattern = r"^\s*\D?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][+-]?\d+)?\s*$"
-    return any(pc.any(_matches(column.cells, pattern)).as_py() for column in columns)
+    texts = [column.cells for column in columns if column.cells.type == pa.string()]
+    return any(pc.any(_matches(cells, pattern)).as_py() for cells in texts)

@@ -3,7 +3,9 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from cypher.errors import InputError
 from etl.files.cells import BLANKS, HASH, ILLICIT, LICIT, is_number, plain
@@ -44,6 +46,11 @@ class Layout:
     roles: dict[str, int]
     features: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def is_scores(self) -> bool:
+        """Whether txsift wrote the file. As features, its scores would carry the labels."""
+        return list(self.sheet.names[:4]) == ["id", "step", "score", "alert"]
+
 
 def recognise(entry: Entry, lines: list[str]) -> Layout | None:
     """The layout of a file that starts with `lines`, or None if it is no table of ours."""
@@ -60,7 +67,7 @@ def recognise(entry: Entry, lines: list[str]) -> Layout | None:
         if _is_header(row, rows[at + 1 :]):
             return _layout(Sheet(entry, delimiter, at + 1, row), rows[at + 1 :])
         if _is_data(row, width):
-            counting = row in ([str(n) for n in range(len(row))],)  # pandas' default header
+            counting = row == [str(n) for n in range(len(row))]  # pandas' default header
             sample = rows[at + counting :]
             names = _supposed_header(entry, sample[0] if sample else row)
             return _layout(Sheet(entry, delimiter, at + counting, names), sample) if names else None
@@ -74,7 +81,7 @@ def _width(rows: list[list[str]]) -> int:
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
-    roles = {_ROLES.get(plain(name)) for name in row}
+    roles = _named(row)
     if len(row) == 1 and _width(below) > 1:
         return False
     if roles & {"id", "hash"} or {"source", "target"} <= roles:
@@ -128,7 +135,7 @@ def _layout(sheet: Sheet, rows: list[list[str]]) -> Layout:
     numeric = all(2 * sum(map(is_number, sample[at])) >= len(sample[at]) for at in others)
     filled = any(sample[at] for at in others)
     # A number beside a label, such as a case number, often gives the label away.
-    alone = len(roles) == 1 and (numeric and filled or "id" in roles)
+    alone = len(roles) == 1 and ((numeric and filled) or "id" in roles)
     edges = roles.keys() & {"source", "input", "output"}
     if edges or not ("step" in roles or "feature" in sheet.entry.basename or alone):
         if others:
@@ -141,12 +148,13 @@ def _layout(sheet: Sheet, rows: list[list[str]]) -> Layout:
     return Layout(sheet, roles, dict(zip(titles, others, strict=True)))
 
 
-def _named(names: "list[str] | object") -> set[str | None]:
-    return {_ROLES.get(plain(name)) for name in names}  # type: ignore[attr-defined]
+def _named(names: Sequence[str]) -> set[str | None]:
+    return {_ROLES.get(plain(name)) for name in names}
 
 
 def _feature_names(names: list[str], positional: bool) -> list[str]:
     """Elliptic's columns get the same names under any header that only numbers them, or none."""
-    plains = [plain(name) for name in names]
-    numbered = plains[:1] == ["localfeature1"] or all(re.fullmatch(_NUMBERED, n) for n in plains)
-    return [f"feature_{n + 1}" for n in range(len(names))] if positional and numbered else names
+    numbered = list(takewhile(lambda name: re.fullmatch(_NUMBERED, plain(name)), names))
+    if positional and (numbered == names or plain(names[0]) == "localfeature1"):
+        return [f"feature_{n + 1}" for n in range(len(numbered))] + names[len(numbered) :]
+    return names

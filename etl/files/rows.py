@@ -17,7 +17,7 @@ def stage(layout: Layout, tables: Tables) -> None:
         raise InputError(entry.name, None, cause)
     labels = cells.Labels(layout.sheet.names[roles["label"]] if "label" in roles else "")
     numbers = cells.Numbers()
-    for columns in layout.sheet.batches():
+    for columns in layout.sheet.batches(layout.features.values()):
         if "source" in roles:
             ends = {end: cells.ids(columns[roles[end]]) for end in ("source", "target")}
             tables.add("flows", entry.name, pa.table({**ends, "line": columns[0].lines}))

@@ -1,7 +1,7 @@
 """Delimited text as batches of cells, each row with its number."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -23,7 +23,7 @@ HEAD_ROWS = 60
 
 @dataclass(frozen=True)
 class Column:
-    """The cells of one column in one batch, as text."""
+    """The cells of one column in one batch."""
 
     file: str
     name: str
@@ -34,7 +34,7 @@ class Column:
         """Stop at the first cell where `bad` holds. `{}` in `cause` stands for that cell."""
         at = pc.index(bad, True).as_py()
         if at >= 0:
-            cell = repr(self.cells[at].as_py()[:80])
+            cell = repr(str(self.cells[at].as_py())[:80])
             raise InputError(self.file, int(self.lines[at]), cause.replace("{}", cell))
 
 
@@ -47,14 +47,21 @@ class Sheet:
     skip: int
     names: Sequence[str]
 
-    def batches(self) -> Iterator[list[Column]]:
-        """The rows that are not blank, in at least one batch."""
+    def batches(self, numeric: Collection[int] = ()) -> Iterator[list[Column]]:
+        """The rows that are not blank, in at least one batch.
+
+        The `numeric` columns come as floats, which is quicker, until one of their cells is odd.
+        """
         with self.entry.text() as text:
             for _ in range(self.skip):
                 text.readline()
             first = self.skip + 1
-            for block in blocks(self.entry, text, MAX_LINE, quoted=True):
-                table, lines, first = self._parse(block, first)
+            for block in _blocks(self.entry, text):
+                try:
+                    table, lines, first = self._parse(block, first, numeric)
+                except pa.ArrowInvalid:
+                    numeric = ()
+                    table, lines, first = self._parse(block, first, numeric)
                 if (blank := _blank_rows(table)).any():
                     table, lines = table.filter(~blank), lines[~blank]
                 yield [
@@ -62,8 +69,11 @@ class Sheet:
                     for name, cells in zip(self.names, table.columns, strict=True)
                 ]
 
-    def _parse(self, block: str, first: int) -> tuple[pa.Table, NDArray[np.int64], int]:
+    def _parse(
+        self, block: str, first: int, numeric: Collection[int]
+    ) -> tuple[pa.Table, NDArray[np.int64], int]:
         keys = [str(at) for at in range(len(self.names))]
+        types = dict.fromkeys(keys, pa.string()) | {keys[at]: pa.float64() for at in numeric}
         ragged = []
 
         def note(row: pyarrow.csv.InvalidRow) -> str:
@@ -80,9 +90,7 @@ class Sheet:
                 ignore_empty_lines=False,
                 invalid_row_handler=note,
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.string()), check_utf8=False
-            ),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], check_utf8=False),
         )
         for row in ragged:
             if row.text.strip(self.delimiter + ' \t"\xa0\x1a'):
@@ -99,26 +107,28 @@ class Sheet:
 def _blank_rows(table: pa.Table) -> NDArray[np.bool_]:
     blank = np.ones(len(table), bool)
     for cells in table.columns:
-        blank &= pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
+        is_text = cells.type == pa.string()
+        empty = pc.equal(pc.utf8_trim_whitespace(cells), "") if is_text else pc.is_null(cells)
+        blank &= empty.to_numpy()
         if not blank.any():
             break
     return blank
 
 
-def blocks(entry: Entry, text: IO[str], max_line: int, quoted: bool = False) -> Iterator[str]:
-    """At least one block of whole lines. With `quoted`, none ends inside a quoted cell."""
+def _blocks(entry: Entry, text: IO[str]) -> Iterator[str]:
+    """At least one block of whole lines. None ends inside a quoted cell."""
     while True:
         block = text.read(BLOCK)
         last = len(block) < BLOCK
-        rest = [text.readline(max_line)]
-        if len(rest[0]) == max_line:
-            cause = f"a line is longer than the limit of {max_line:,} characters"
+        rest = [text.readline(MAX_LINE)]
+        if len(rest[0]) == MAX_LINE:
+            cause = f"a line is longer than the limit of {MAX_LINE:,} characters"
             raise InputError(entry.name, None, cause)
-        if quoted and '"' in block:
+        if '"' in block:
             quotes = block.count('"') + rest[0].count('"')
             # A lone quote inside a cell never closes, so the search is bounded.
             while quotes % 2 and len(rest) < 1000:
-                rest.append(text.readline(max_line))
+                rest.append(text.readline(MAX_LINE))
                 quotes += rest[-1].count('"')
         yield block + "".join(rest)
         if last:
@@ -128,8 +138,7 @@ def blocks(entry: Entry, text: IO[str], max_line: int, quoted: bool = False) -> 
 def head(entry: Entry) -> list[str]:
     """The first lines."""
     with entry.text() as text:
-        lines = [line for _ in range(HEAD_ROWS) if (line := text.readline(MAX_LINE))]
-    return lines
+        return [line for _ in range(HEAD_ROWS) if (line := text.readline(MAX_LINE))]
 
 
 def split(line: str, delimiter: str) -> list[str]:

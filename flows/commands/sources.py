@@ -23,14 +23,13 @@ def load(
 ) -> None:
     """Load Elliptic files, exports, hash lists, labels or features, then derive."""
     import etl.load
-    from etl.files import read
+    from etl.files import read_all
     from etl.tables import staged
     from flows.settings import Settings
     from flows.workspace import open_graph
 
     with staged(Settings().scratch) as tables:
-        for path in paths:
-            read(path, tables)
+        read_all(paths, tables)
         with open_graph() as graph:
             counts = etl.load.load(graph, tables, window_days)
     _report(counts, "Loaded", as_json)
