@@ -97,8 +97,8 @@ def entries(path: Path) -> Iterator[Entry]:
 
 
 def _hidden(parts: tuple[str, ...]) -> bool:
-    """What Git, macOS and open spreadsheets leave beside the data."""
-    return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
+    """What Git, macOS, open spreadsheets and txsift itself leave beside the data."""
+    return any(part.startswith((".", "__MACOSX", "~$", "txsift-workspace")) for part in parts)
 
 
 def _unpacked(entry: Entry, depth: int) -> Iterator[Entry]:

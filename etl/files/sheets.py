@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO
 
@@ -19,6 +20,8 @@ MAX_LINE = 2**20
 BLOCK = 8 * 2**20
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 60
+
+_Parsed = tuple[pa.Table, list[pyarrow.csv.InvalidRow]]  # and the rows of another width
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,11 @@ class Sheet:
             for _ in range(self.skip):
                 text.readline()
             first = self.skip + 1
-            for block in _blocks(self.entry, text):
-                try:
-                    table, lines, first = self._parse(block, first, numeric)
-                except pa.ArrowInvalid:
-                    numeric = ()
-                    table, lines, first = self._parse(block, first, numeric)
+            for table, ragged in self._parsed(_blocks(self.entry, text), numeric):
+                self._refuse_ragged(ragged, first)
+                lines = np.arange(first, first + len(table) + len(ragged))
+                first += len(lines)
+                lines = np.delete(lines, [row.number - 1 for row in ragged])
                 if (blank := _blank_rows(table)).any():
                     table, lines = table.filter(~blank), lines[~blank]
                 yield [
@@ -69,9 +71,23 @@ class Sheet:
                     for name, cells in zip(self.names, table.columns, strict=True)
                 ]
 
-    def _parse(
-        self, block: str, first: int, numeric: Collection[int]
-    ) -> tuple[pa.Table, NDArray[np.int64], int]:
+    def _parsed(self, blocks: Iterator[str], numeric: Collection[int]) -> Iterator[_Parsed]:
+        """Arrow parses one block while the one before is checked and the next is read."""
+        with ThreadPoolExecutor(1) as pool:
+            block = next(blocks, None)
+            parsing = pool.submit(self._parse, block or "", numeric)
+            while block is not None:
+                following = next(blocks, None)
+                try:
+                    parsed = parsing.result()
+                except pa.ArrowInvalid:
+                    numeric = ()
+                    parsed = self._parse(block, numeric)
+                if (block := following) is not None:
+                    parsing = pool.submit(self._parse, block, numeric)
+                yield parsed
+
+    def _parse(self, block: str, numeric: Collection[int]) -> _Parsed:
         keys = [str(at) for at in range(len(self.names))]
         types = dict.fromkeys(keys, pa.string()) | {keys[at]: pa.float64() for at in numeric}
         ragged = []
@@ -92,6 +108,9 @@ class Sheet:
             ),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], check_utf8=False),
         )
+        return table, ragged
+
+    def _refuse_ragged(self, ragged: list[pyarrow.csv.InvalidRow], first: int) -> None:
         for row in ragged:
             if row.text.strip(self.delimiter + ' \t"\xa0\x1a'):
                 cause = (
@@ -99,9 +118,6 @@ class Sheet:
                     "the row is truncated or damaged; mend it, or get the file again"
                 )
                 raise InputError(self.entry.name, first + row.number - 1, cause)
-        count = len(table) + len(ragged)
-        lines = np.delete(np.arange(first, first + count), [row.number - 1 for row in ragged])
-        return table, lines, first + count
 
 
 def _blank_rows(table: pa.Table) -> NDArray[np.bool_]:
