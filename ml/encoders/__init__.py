@@ -1,0 +1,19 @@
+"""Graph networks that give each transaction an embedding and a logit. See docs/magnn.md."""
+
+from ml.encoders.batches import Example
+from ml.encoders.encoder import Encoded, Encoder
+from ml.encoders.network import EMBEDDING_WIDTH
+from ml.encoders.registry import ENCODERS
+from ml.encoders.training import Training, fit
+from ml.optional import Unavailable
+
+__all__ = [
+    "EMBEDDING_WIDTH",
+    "ENCODERS",
+    "Encoded",
+    "Encoder",
+    "Example",
+    "Training",
+    "Unavailable",
+    "fit",
+]

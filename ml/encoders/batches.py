@@ -1,0 +1,66 @@
+"""A step as callers give it, and the part of it that a network reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from ml.encoders.network import Indices, Layout, Network
+from ml.features import address_features
+from ml.subgraph import Subgraph
+
+Features = NDArray[np.floating] | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Example:
+    """One step.
+
+    features: a row for each transaction, unscaled. NaN and infinity count as missing.
+    train, val: for each transaction 1, 0, or UNKNOWN if it is not in that part. These are the only
+        labels that an encoder sees.
+    address_features: a row for each address, in place of `ml.features.address_features`.
+    """
+
+    subgraph: Subgraph
+    features: Features
+    train: NDArray[np.integer] | None = None
+    val: NDArray[np.integer] | None = None
+    address_features: Features | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The features of the nodes that some targets need, and how those nodes are joined."""
+
+    txs: NDArray[np.float32]
+    adds: NDArray[np.float32]
+    layout: Layout
+
+    @classmethod
+    def of(cls, example: Example, rows: Indices, network: type[Network]) -> "Batch":
+        subgraph, given = example.subgraph, example.address_features
+        adds = address_features(subgraph) if given is None else given
+        if (len(example.features), len(adds)) != (len(subgraph.txs), len(subgraph.adds)):
+            raise ValueError(f"step {subgraph.step} needs one row of features for each node")
+        layout = network.layout(subgraph, rows)
+        return cls(_tamed(example.features, layout["txs"]), _tamed(adds, layout["adds"]), layout)
+
+    def save(self, path: Path) -> None:
+        arrays = {"tx features": self.txs, "address features": self.adds, **self.layout}
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Batch":
+        arrays = load_file(path)
+        return cls(arrays.pop("tx features"), arrays.pop("address features"), arrays)
+
+
+def _tamed(features: Features, rows: Indices) -> NDArray[np.float32]:
+    """arcsinh is a logarithm that takes any sign: amounts span ten orders of magnitude."""
+    tamed: NDArray[np.float32] = np.arcsinh(np.asarray(features)[rows]).astype(np.float32)
+    tamed[np.isinf(tamed)] = np.nan
+    return tamed

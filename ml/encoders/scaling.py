@@ -1,0 +1,37 @@
+"""Standardising inputs by the training steps, which are seen one at a time."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+LIMIT = 8.0  # standard deviations: a value unlike any in training must not swamp the others
+
+
+def moments(x: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Each column's count, sum and sum of squares, without its NaNs. These add up over steps."""
+    known = ~np.isnan(x)
+    values = np.where(known, x, 0).astype(np.float64)
+    return np.stack([known.sum(0), values.sum(0), np.einsum("ij,ij->j", values, values)])
+
+
+class Scaler(nn.Module):
+    """A missing value becomes the mean. A column that never varied in training is ignored."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, summed: NDArray[np.float64]) -> None:
+        _, mean, square = torch.from_numpy(summed / np.maximum(summed[0], 1))
+        variance = square - mean**2
+        self.mean.copy_(mean)
+        self.scale.copy_(torch.where(variance > 1e-11 * square, variance.rsqrt(), 0))
+
+    def forward(self, x: NDArray[np.float32]) -> Tensor:
+        centred = torch.as_tensor(x, device=self.mean.device) - self.mean
+        return centred.mul_(self.scale).nan_to_num_(0).clamp_(-LIMIT, LIMIT)
