@@ -43,7 +43,11 @@ class AlertRule:
 
     def alerts(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
         """For all the transactions of one step."""
-        return scores >= self.threshold if self.per_step is None else ranks(scores) <= self.per_step
+        return self.among(scores, ranks(scores))
+
+    def among(self, scores: NDArray[np.float64], rank: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """For any transactions, given each one's rank within its step."""
+        return scores >= self.threshold if self.per_step is None else rank <= self.per_step
 
     def __str__(self) -> str:
         if self.per_step is None:

@@ -12,7 +12,7 @@ from cypher.errors import TxsiftError
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
 PARTS = ("train", "val", "test")
-RANDOM_SHARES = (0.7, 0.15, 0.15)
+RANDOM_CUTS = (0.7, 0.85)
 PAPER_SEED = 42
 PAPER_CUTS = (34, 41)
 ELLIPTIC_STEPS = list(range(1, 50))
@@ -45,19 +45,27 @@ class Split:
 
     @cached_property
     def positives_only(self) -> bool:
-        """Whether the unlabelled must stand in for licit transactions."""
-        label = self._of("train", "val")["label"]
+        """Whether the unlabelled must stand in for licit transactions in training."""
+        return self.lacks_licit("train", "val")
+
+    def lacks_licit(self, *parts: str) -> bool:
+        label = self._of(*parts)["label"]
         return bool((label == ILLICIT).sum() > ILLICIT_PER_LICIT * (label == LICIT).sum())
 
-    def targets(self, txs: pd.DataFrame, step: int, *parts: str) -> NDArray[np.int8]:
-        """What a model may learn of each of a step's transactions: UNKNOWN outside `parts`."""
-        rows = self.rows[self.rows["step"] == step].set_index("id")
-        known = rows.reindex(txs["id"])
-        part, label = known["part"].to_numpy(object, copy=True), known["label"].to_numpy(float)
-        if self.positives_only:
-            unlabelled = np.isnan(label)
-            part[unlabelled] = self._unlabelled_parts(step, len(txs))[unlabelled]
-        return np.where(np.isin(part, parts), np.nan_to_num(label), UNKNOWN).astype(np.int8)
+    def targets(
+        self, txs: pd.DataFrame, step: int, *parts: str, unlabelled: bool = False
+    ) -> NDArray[np.int8]:
+        """What a model may learn of each of a step's transactions: UNKNOWN outside `parts`.
+
+        With `unlabelled`, or with positives only, the parts' unlabelled transactions are LICIT.
+        """
+        rows = self.rows[self.rows["step"] == step]
+        known = rows.set_index("id").reindex(txs["id"])
+        inside, label = known["part"].isin(parts).to_numpy(), known["label"].to_numpy(float)
+        # A step with no label in these parts was never looked into, so its rows say nothing.
+        if (unlabelled or self.positives_only) and inside.any():
+            inside = inside | (np.isnan(label) & self._dealt_to(parts, txs["id"]))
+        return np.where(inside, np.nan_to_num(label), UNKNOWN).astype(np.int8)
 
     def check(self) -> None:
         """Refuse a split that cannot train a model and fit its threshold."""
@@ -74,14 +82,12 @@ class Split:
     def _of(self, *parts: str) -> pd.DataFrame:
         return self.rows[self.rows["part"].isin(parts)]
 
-    def _unlabelled_parts(self, step: int, size: int) -> NDArray[np.str_]:
-        if self.kind == "random":
-            return np.random.default_rng([self.seed, abs(step)]).choice(
-                PARTS, size, p=RANDOM_SHARES
-            )
-        # A step with no label at all was never looked into, so its rows say nothing.
-        labelled = self.rows.loc[self.rows["step"] == step, "part"]
-        return np.full(size, labelled.iloc[0] if len(labelled) else "")
+    def _dealt_to(self, parts: tuple[str, ...], ids: "pd.Series[str]") -> NDArray[np.bool_]:
+        """Whether each would be in `parts` if unlabelled. A hash keeps this so as a step fills."""
+        if self.kind == "temporal":
+            return np.ones(len(ids), bool)
+        draw = pd.util.hash_array(ids.to_numpy(object), hash_key=f"{self.seed:016d}") / 2.0**64
+        return np.isin(np.array(PARTS)[np.searchsorted(RANDOM_CUTS, draw)], parts)
 
 
 def cut(labels: pd.DataFrame, train_until: int, val_until: int) -> Split:
@@ -115,7 +121,7 @@ def shuffled(labels: pd.DataFrame, seed: int = PAPER_SEED) -> Split:
             train_test_split(rows, test_size=share, stratify=rows["label"], random_state=seed)
         )
 
-    _require_labels(labels)
+    require_labels(labels)
     try:
         train, rest = divide(labels, 0.3)
         val, _ = divide(rest, 0.5)
@@ -131,7 +137,7 @@ def shuffled(labels: pd.DataFrame, seed: int = PAPER_SEED) -> Split:
 
 def default_until(labels: pd.DataFrame, steps: list[int]) -> int:
     """Where training ends by default, so that later labelled steps remain to test on."""
-    _require_labels(labels)
+    require_labels(labels)
     labelled = sorted(map(int, labels["step"].unique()))
     if steps == ELLIPTIC_STEPS and labelled[0] < PAPER_CUTS[0] < labelled[-1]:
         return PAPER_CUTS[0]
@@ -144,25 +150,26 @@ def for_training(
     labels: pd.DataFrame, steps: list[int], kind: str, until: int | None, seed: int = PAPER_SEED
 ) -> Split:
     """The partitions of `ml train`, checked."""
-    _require_labels(labels)
+    require_labels(labels)
     if kind == "random":
         if until is not None:
             raise TxsiftError("--until cuts the data in time; drop it, or drop --split random")
         split = shuffled(labels, seed)
     else:
         until = default_until(labels, steps) if until is None else until
-        count = labels.loc[labels["step"] <= until, "step"].nunique()
-        if count < 2:
+        known = labels.loc[labels["step"] <= until, "step"]
+        if (count := known.nunique()) < 2:
             later = ", train to a later step with --until" * bool((labels["step"] > until).any())
             raise TxsiftError(
                 f"a temporal split needs labels in two steps or more, and up to step {until} the "
                 f"graph has them in {count}; load more steps{later}, {_OR_RANDOM}"
             )
-        split = temporal(labels, until)
+        # Steps after the last label are as unseen as those after `until`.
+        split = temporal(labels, int(known.max()))
     split.check()
     return split
 
 
-def _require_labels(labels: pd.DataFrame) -> None:
+def require_labels(labels: pd.DataFrame) -> None:
     if labels.empty:
         raise TxsiftError("the graph holds no labelled transaction; add labels with `txsift load`")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ Scores = NDArray[np.float64]
 @dataclass(frozen=True)
 class Explanation:
     """SHAP values. `base` plus a row of `contributions` is the model's raw output for that row."""
+
+    # A column that stands for a whole embedding, and so has no value.
+    EMBEDDING: ClassVar[str] = "pattern of its neighbourhood (embedding)"
 
     values: pd.DataFrame
     contributions: NDArray[np.float64]

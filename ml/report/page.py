@@ -15,8 +15,8 @@ from cypher.files import whole
 _PAGE = Markup("""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:;
+ style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
 <title>{title}</title><style>{style}</style></head>
 <body><header><h1>{title}</h1><p>{subtitle}</p></header>
 <main>{body}</main><script>{script}</script></body></html>

@@ -1,0 +1,2 @@
+// Whether any address is loaded.
+RETURN EXISTS { (:Add) } AS found

@@ -1,0 +1,269 @@
+"""Training, evaluating and using a model."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from cypher.errors import TxsiftError
+from flows.commands.output import JsonFlag, print_json, print_table
+
+if TYPE_CHECKING:
+    from cypher.graph import Graph
+    from ml.runs import Run
+    from ml.store import Store
+
+log = logging.getLogger(__name__)
+app = typer.Typer()
+
+RunName = Annotated[
+    str | None, typer.Option("--run", help="A saved run's name or folder (default: the latest).")
+]
+
+_POINT = r"\d{4}[-/.]\d\d[-/.]\d\d|\d{1,9}"
+_RANGE = re.compile(rf"({_POINT})(?:\s*(-|\N{{EN DASH}}|\.\.|:|to)\s*({_POINT})?)?")
+
+
+def steps_of(graph: "Graph", text: str) -> list[int]:
+    """The loaded steps among "35-49", "35", "35-", "2024-01-01..2024-03-01" or "all"."""
+    from ml.dates import span
+
+    loaded = [step.step for step in graph.steps()]
+    if not loaded or text.strip().lower() == "all":
+        return loaded
+    match = _RANGE.fullmatch(text.strip().lower())
+    if match is None:
+        raise TxsiftError(
+            f"{text!r} is not a range of steps; write 35-49, 35, 2024-01-01..2024-03-01 or all"
+        )
+    start, dash, end = match.groups()
+    first = graph.step_of(start)
+    last = graph.step_of(end) if end else loaded[-1] if dash else first
+    steps = [step for step in loaded if first <= step <= last]
+    if not steps:
+        raise TxsiftError(
+            f"no loaded step lies in {text}; choose from {span(loaded, graph.window_days)}, "
+            "earliest first"
+        )
+    return steps
+
+
+@contextmanager
+def _opened(name: str | None) -> Iterator[tuple["Graph", "Store", "Run"]]:
+    from flows.settings import Settings
+    from flows.workspace import open_graph
+    from ml.runs import Run
+    from ml.store import open_store
+
+    settings = Settings()
+    run = Run.open(settings.runs, name)
+    with open_graph(settings) as graph, open_store(graph, settings.scratch) as store:
+        yield graph, store, run
+
+
+@app.command()
+def train(
+    model: Annotated[
+        str,
+        typer.Option(
+            help="detector, a classifier (forest, small-forest, svm, logistic, boosting), or an "
+            "encoder (magnn, han, gcn, gat, evolvegcn-o, evolvegcn-h) before one: magnn+forest."
+        ),
+    ] = "detector",
+    until: Annotated[
+        str | None,
+        typer.Option(
+            metavar="STEP",
+            help="The last step or date whose labels are used; `last` for live use. By default "
+            "the last 30% of the labelled steps are kept for testing (34 on Elliptic).",
+        ),
+    ] = None,
+    split: Annotated[
+        Literal["temporal", "random"],
+        typer.Option(case_sensitive=False, help="A random split gives optimistic results."),
+    ] = "temporal",
+    alerts_per_step: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="Alert on each step's top K, not on a threshold."),
+    ] = None,
+    compare: Annotated[
+        bool, typer.Option(help="Also train the models that `ml eval` compares this one with.")
+    ] = True,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 42,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a model and save it as a run."""
+    from flows.settings import Settings
+    from flows.workspace import open_graph
+    from ml import models, training
+    from ml.dates import span
+    from ml.runs import TrainOptions
+    from ml.store import open_store
+
+    settings, model = Settings(), models.canonical(model)
+    with open_graph(settings) as graph, open_store(graph, settings.scratch) as store:
+        options = TrainOptions(
+            model=model,
+            until=None if until is None else _until(graph, until),
+            split=split,
+            seed=seed,
+            alerts_per_step=alerts_per_step,
+            compare=compare,
+        )
+        run = training.train(graph, store, settings.runs, options)
+    manifest = run.manifest
+    if as_json:
+        saved = manifest.model_dump(mode="json", exclude={"files"})
+        print_json({"run": run.name, "folder": run.folder, "model": run.main.name, **saved})
+        return
+    steps = span(manifest.train_steps + manifest.val_steps, manifest.window_days)
+    print(f"Saved run {run.name}: {run.main.title}, trained on {steps}.")
+    print(f"Alerts are {run.main.rule}.", *manifest.notes, sep="\n")
+    print("Next: `txsift ml eval`, `txsift ml report` or `txsift ml score --out alerts.csv`.")
+
+
+def _until(graph: "Graph", text: str) -> int | Literal["last"]:
+    return "last" if text.strip().lower() == "last" else graph.step_of(text)
+
+
+@app.command("eval")
+def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
+    """Measure a run on the labels that it has not seen."""
+    from ml import evaluation
+    from ml.report import tables
+
+    with _opened(run) as (graph, store, saved):
+        result = evaluation.evaluate(graph, store, saved)
+    if as_json:
+        print_json(result)
+        return
+    for title, rows in (
+        ("By step", tables.by_step(result, saved.manifest.window_days)),
+        ("At an alert budget", tables.budgets(result)),
+        ("Address coverage", tables.coverage(result)),
+        ("Confusion matrix", tables.confusion(result)),
+        (f"Run {saved.name}, illicit class, with 95% intervals", tables.overall(result)),
+    ):
+        if rows:
+            print_table(rows, title)
+    print(" ".join(result["verdict"]), *result["warnings"], *saved.manifest.notes, sep="\n")
+
+
+@app.command()
+def score(
+    steps: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A-B",
+            help="Steps or dates, or `all` (default: those after the run's training).",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="A CSV to write, besides the nodes.")
+    ] = None,
+    run: RunName = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score transactions, labelled or not, and give each alert its reasons."""
+    from ml import scoring
+    from ml.dates import span
+
+    with _opened(run) as (graph, store, saved):
+        chosen = None if steps is None else steps_of(graph, steps)
+        result = scoring.score(graph, store, saved, chosen, out)
+    for warning in result["warnings"]:
+        log.warning(warning)
+    if as_json:
+        print_json(result)
+        return
+    print(
+        f"{result['alerts']:,} alerts among {result['transactions']:,} transactions of "
+        f"{span(result['steps'], saved.manifest.window_days)}, written to the graph"
+        + (f" and to {out}." if out else ". Add --out FILE for a CSV.")
+    )
+
+
+@app.command()
+def explain(
+    tx: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", help="An id or hash. Without it: what drives all scores."),
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many features to show.")] = 10,
+    run: RunName = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say why a transaction got its score, with SHAP and MAGNN's attention."""
+    from ml import explaining
+
+    with _opened(run) as (graph, store, saved):
+        if tx is None:
+            result = explaining.drivers(graph, store, saved, top)
+        else:
+            result = explaining.explain(graph, store, saved, tx, top)
+    if as_json:
+        print_json(result)
+    elif tx is None:
+        rows = [
+            {"feature": f["title"], "mean |SHAP|": f["mean_abs_shap"]} for f in result["features"]
+        ]
+        print_table(rows, f"What drives the scores of {result['transactions']} transactions")
+    else:
+        _print_reasons(result)
+
+
+def _print_reasons(result: dict[str, Any]) -> None:
+    print(
+        f"{result['id']!r} scores {result['score']:.3f}, number {result['rank']:,} of the "
+        f"{result['of']:,} in its step: {'an alert' if result['alert'] else 'no alert'}.\n"
+    )
+    reasons = [
+        {
+            "feature": part["words"],
+            "effect": "raises the score" if part["contribution"] > 0 else "lowers the score",
+            "SHAP": part["contribution"],
+        }
+        for part in result["contributions"]
+    ]
+    print_table(reasons, "Why")
+    for name in ("addresses", "neighbours"):
+        if result[name]:
+            print_table(result[name], f"MAGNN's attention: {name}")
+    if not result["magnn"]:
+        print("This run's model does not use MAGNN, so there is no attention to show.")
+    print("To see it in Neo4j Browser (`txsift db browser`):\n", result["query"], sep="\n")
+    for warning in result["warnings"]:
+        log.warning(warning)
+
+
+@app.command()
+def report(run: RunName = None, as_json: JsonFlag = False) -> None:
+    """Write a run's one-page HTML report."""
+    from ml import evaluation
+    from ml.report.run import write_report
+
+    with _opened(run) as (graph, store, saved):
+        path = write_report(graph, store, saved, evaluation.evaluate(graph, store, saved))
+    if as_json:
+        print_json({"run": saved.name, "report": path})
+    else:
+        print(path)
+
+
+@app.command()
+def runs(as_json: JsonFlag = False) -> None:
+    """List the saved runs, oldest first."""
+    from flows.settings import Settings
+    from ml.runs import describe_runs
+
+    rows = describe_runs(Settings().runs)
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(rows)
+    else:
+        print("No saved run yet; make one with `txsift ml train`.")

@@ -1,0 +1,128 @@
+"""From the graph to a saved run."""
+
+import logging
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from cypher.errors import TxsiftError
+from cypher.files import whole
+from cypher.graph import Graph
+from ml import export, models, splits
+from ml.alerts import AlertRule, ranks
+from ml.dates import span
+from ml.runs import MANIFEST, Fitted, Manifest, Run, TrainOptions, checksums, data_digest
+from ml.store import Store
+from ml.subgraph import LICIT, UNKNOWN
+from ml.workers import InProcess, Workers
+
+log = logging.getLogger(__name__)
+
+NO_ADDRESSES = (
+    "No addresses are loaded for the training steps, so MAGNN, the address features and the "
+    "address counts are left out. To get addresses, run `txsift fetch DIR` and `txsift load DIR` "
+    "for Elliptic, or `txsift scrape` with a list of hashes."
+)
+
+
+def train(
+    graph: Graph,
+    store: Store,
+    runs: Path,
+    options: TrainOptions | None = None,
+    workers: Workers | None = None,
+) -> Run:
+    """Fit a model and its rivals, and save them in a new folder in `runs`."""
+    options, workers = options or TrainOptions(), workers or InProcess(graph)
+    name = models.canonical(options.model)
+    labels = store.memo("labels", lambda: export.labels(graph))
+    until = store.steps[-1] if options.until == "last" else options.until
+    split = splits.for_training(labels, store.steps, options.split, until, options.seed)
+    store.fill(workers, [step for step in store.steps if step <= split.until])
+    _require_negatives(store, split)
+
+    with_addresses = store.has_addresses(split.steps("train"))
+    names = [name, *(models.entry(name).rivals if options.compare else ())]
+    if not with_addresses:
+        names = list(dict.fromkeys(models.entry(n).without_addresses or n for n in names))
+    notes, fitted = [] if with_addresses else [NO_ADDRESSES], []
+
+    trained, validated = (span(split.steps(part), graph.window_days) for part in ("train", "val"))
+    log.info("Training on %s and validating on %s", trained, validated)
+    created = datetime.now(UTC)
+    folder = runs / f"{created:%Y%m%d-%H%M%S-%f}"[:-3]
+    with whole(folder) as draft:
+        draft.mkdir()
+        for name in names:
+            result, said = _fit(name, store, split, options, workers, draft)
+            fitted.append(result)
+            notes += said
+        split.rows.to_parquet(draft / "split.parquet", index=False)
+        manifest = Manifest(
+            release=version("txsift"),
+            created=created,
+            options=options,
+            until=split.until,
+            train_steps=split.steps("train"),
+            val_steps=split.steps("val"),
+            positives_only=split.positives_only,
+            with_addresses=with_addresses,
+            data_digest=data_digest(store.digests, split.until),
+            feature_names=store.feature_names,
+            window_days=graph.window_days,
+            models=fitted,
+            notes=notes,
+            files=checksums(draft),
+        )
+        (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
+    return Run.open(runs, folder.name)
+
+
+def _fit(
+    name: str,
+    store: Store,
+    split: splits.Split,
+    options: TrainOptions,
+    workers: Workers,
+    folder: Path,
+) -> tuple[Fitted, list[str]]:
+    """Fit a model and its alert rule, and save it in `folder`. Returns its record and notes."""
+    entry = models.entry(name)
+    log.info("Fitting the model: %s", entry.title)
+    model = entry.build(name, options.seed)
+    steps = []
+    for step, scores in model.fit(store, split, workers).items():
+        txs = store.txs(step)
+        label = split.targets(txs, step, "val")
+        rows = txs[["has_addresses"]].assign(
+            step=step, label=label, score=scores, rank=ranks(scores)
+        )
+        steps.append(rows[label != UNKNOWN])
+    rows = pd.concat(steps, ignore_index=True)
+    rule = AlertRule.fit(
+        rows["label"], rows["score"], options.alerts_per_step, split.positives_only
+    )
+    rows["alert"] = rule.among(rows["score"].to_numpy(), rows["rank"].to_numpy())
+    rows.to_parquet(folder / f"{name}.validation.parquet", index=False)
+    (folder / name).mkdir()
+    model.save(folder / name)
+    record = Fitted(
+        name=name,
+        title=entry.title,
+        rule=rule,
+        probabilities=model.probabilities,
+        findings=model.findings(),
+    )
+    return record, model.notes
+
+
+def _require_negatives(store: Store, split: splits.Split) -> None:
+    for part in ("train", "val"):
+        targets = (split.targets(store.txs(step), step, part) for step in split.steps(part))
+        if not any((target == LICIT).any() for target in targets):
+            raise TxsiftError(
+                "nearly every transaction is labelled illicit, so there is nothing to tell them "
+                "from; load ordinary transactions too, with or without labels"
+            )
