@@ -1,0 +1,195 @@
+"""A connection to the graph: named queries, the format marker and the one-writer lock."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
+
+from cypher.errors import GraphError, TxsiftError
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+EPOCH = date(1970, 1, 1)
+Result = TypeVar("Result")
+Rows = list[dict[str, Any]]
+Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
+
+
+@cache
+def query(name: str) -> str:
+    """The text of cypher/queries/NAME.cypher."""
+    return (files("cypher") / "queries" / f"{name}.cypher").read_text()
+
+
+@dataclass(frozen=True)
+class Step:
+    """A complete step. `digest` follows its data and labels; `features` names its columns."""
+
+    step: int
+    digest: str
+    features: tuple[str, ...]
+
+
+class Graph:
+    def __init__(self, driver: neo4j.Driver, database: str | None = None) -> None:
+        self.driver, self.database = driver, database
+        self._turn, self._probing = threading.RLock(), threading.Lock()
+        self._lock: neo4j.Transaction | None = None
+
+    def read(self, name: str, /, **parameters: object) -> Rows:
+        with _explained(), self._session() as session:
+            return session.execute_read(lambda tx: _runner(tx)(name, **parameters))
+
+    def write(self, name: str, /, **parameters: object) -> Rows:
+        return self.atomically(lambda run: run(name, **parameters))
+
+    def atomically(self, work: Callable[[Run], Result]) -> Result:
+        """Commit all the queries that `work` runs, or none. It may be called again."""
+
+        def attempt(tx: neo4j.ManagedTransaction) -> Result:
+            result = work(_runner(tx))
+            self._still_the_writer()
+            return result
+
+        with _explained(), self._session() as session:
+            return session.execute_write(attempt)
+
+    def create_indexes(self, name: str) -> None:
+        """Run a file of schema statements, which Neo4j takes only one at a time."""
+        with _explained():
+            for statement in query(name).split(";\n")[:-1]:
+                self.driver.execute_query(statement, database_=self.database)
+
+    @contextmanager
+    def writer(self) -> Iterator[None]:
+        """Be the graph's only writer, after waiting for any other. May be nested.
+
+        The lock is a transaction that has written one node and never commits. Neo4j ends it when
+        the connection goes, so a writer that is killed leaves nothing to clean up.
+        """
+        with self._turn, ExitStack() as held:
+            if self._lock is None:
+                if not self.check():
+                    self.create_indexes("graph/constraints")
+                    self.write("graph/create", format=FORMAT)
+                notice = threading.Timer(3, log.info, ["Waiting for another writer of this graph"])
+                with _explained(), ExitStack() as waiting:
+                    notice.start()
+                    waiting.callback(notice.cancel)
+                    session = held.enter_context(self._session())
+                    lock = session.begin_transaction(timeout=0)
+                    lock.run(query("graph/lock")).consume()
+                self._lock = lock
+                held.callback(setattr, self, "_lock", None)
+            yield
+
+    def check(self) -> bool:
+        """Whether txsift has written here. Refuses a database that it must not touch."""
+        [found] = self.read("graph/marker")
+        if found["format"] is None and found["occupied"]:
+            raise GraphError(
+                "This database holds Tx or Add nodes that txsift did not write. "
+                "Point TXSIFT_NEO4J_URI or TXSIFT_NEO4J_DATABASE at another one."
+            )
+        if (found["format"] or FORMAT) > FORMAT:
+            raise GraphError(f"This graph has format {found['format']}; upgrade txsift to open it.")
+        return found["format"] is not None
+
+    def steps(self) -> list[Step]:
+        """The complete steps, in order."""
+        return [
+            Step(s["step"], s["digest"], (*s["file_columns"], *s["own_columns"]))
+            for s in self.read("graph/steps")
+            if s["size"]
+        ]
+
+    @property
+    def window_days(self) -> int | None:
+        """The length of a dated step. None if the steps are numbered, or there are none."""
+        days: int | None = self.read("graph/marker")[0]["window_days"]
+        return days
+
+    def step_of(self, text: str | int) -> int:
+        """The step that a user means by a number, or by a date such as 2024-05-01."""
+        text = str(text).strip()
+        if text.isdecimal() and len(text) != len("YYYYMMDD"):
+            return int(text)
+        try:
+            day = date.fromisoformat(text.replace("/", "-").replace(".", "-"))
+        except ValueError:
+            raise TxsiftError(
+                f"{text!r} is not a step or a date; write 34 or 2024-05-01."
+            ) from None
+        if (days := self.window_days) is None:
+            raise TxsiftError(f"This graph's steps have numbers, not dates; replace {text} by one.")
+        return (day - EPOCH).days // days
+
+    def _session(self) -> neo4j.Session:
+        return self.driver.session(database=self.database, fetch_size=-1)
+
+    def _still_the_writer(self) -> None:
+        with self._probing:
+            try:
+                if self._lock:
+                    self._lock.run(query("graph/lock")).consume()
+            except (DriverError, Neo4jError) as error:
+                raise GraphError(f"Lost the connection to Neo4j. {_RESUME}") from error
+
+
+_RESUME = "Nothing is half-written: run the command again."
+
+
+@contextmanager
+def connect(uri: str, user: str, password: str, database: str | None = None) -> Iterator[Graph]:
+    try:
+        driver = neo4j.GraphDatabase.driver(
+            uri,
+            auth=(user, password),
+            notifications_min_severity="OFF",
+            telemetry_disabled=True,
+            max_transaction_retry_time=5,
+        )
+    except (ConfigurationError, ValueError) as error:
+        cause = "The Neo4j address must look like bolt://host:7687, with no user or password in it."
+        raise GraphError(cause) from error
+    with driver:
+        try:
+            driver.verify_connectivity()
+        except AuthError as error:
+            cause = f"Neo4j at {uri} refused the login; check TXSIFT_NEO4J_USER and _PASSWORD."
+            raise GraphError(cause) from error
+        except (DriverError, Neo4jError, ValueError) as error:
+            raise GraphError(f"No Neo4j answers at {uri}; check that it is running.") from error
+        graph = Graph(driver, database)
+        graph.check()
+        yield graph
+
+
+def _runner(tx: neo4j.ManagedTransaction) -> Run:
+    # Record.data() would walk every element of every list.
+    return lambda name, /, **values: [dict(row.items()) for row in tx.run(query(name), values)]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turns what can go wrong around a correct query into a message for the user."""
+    try:
+        yield
+    except DriverError as error:
+        raise GraphError(f"Lost the connection to Neo4j. {_RESUME}") from error
+    except Neo4jError as error:
+        said = " ".join(f"{error.message}".split())[:300]
+        if "Memory" in error.code:
+            said = "it ran out of memory; raise its heap (TXSIFT_HEAP_MB for txsift's own server)"
+        elif error.code.startswith("Neo.DatabaseError"):
+            said += " Check that its disk is not full"
+        raise GraphError(f"Neo4j failed: {said.rstrip('.')}. {_RESUME}") from error

@@ -1,0 +1,24 @@
+// What crosses between three partitions. $part maps a transaction's id to 0, 1 or 2, and each
+// list holds the pairs 0-1, 0-2 and 1-2. An address with m transactions in one partition and n in
+// another has m × n metapath instances between them.
+CALL () {
+  UNWIND keys($part) AS id
+  MATCH (:Tx {id: id})-[:FLOWS_TO]->(child)
+  WITH $part[id] AS mine, $part[child.id] AS theirs
+  WHERE mine <> theirs
+  WITH mine + theirs AS pair
+  RETURN [sum(toInteger(pair = 1)), sum(toInteger(pair = 2)), sum(toInteger(pair = 3))] AS edges
+}
+CALL () {
+  UNWIND keys($part) AS id
+  MATCH (t:Tx {id: id})
+  WITH $part[id] AS part, t
+  MATCH (t)-[:IN|OUT]-(a)
+  WITH DISTINCT t, part, a
+  WITH a, sum(toInteger(part = 0)) AS x, sum(toInteger(part = 1)) AS y, sum(toInteger(part = 2)) AS z
+  WITH a.address AS address, sum(x * y) AS xy, sum(x * z) AS xz, sum(y * z) AS yz,
+       max(x) > 0 AS x, max(y) > 0 AS y, max(z) > 0 AS z
+  RETURN [sum(toInteger(x AND y)), sum(toInteger(x AND z)), sum(toInteger(y AND z))] AS addresses,
+         [sum(xy), sum(xz), sum(yz)] AS metapaths
+}
+RETURN edges, addresses, metapaths

@@ -1,0 +1,14 @@
+// FLOWS_TO into a step: from the ids that an edge list gave and, between dated transactions, from
+// the hashes they spend. Numbered steps ignore those hashes: scraping only the labelled
+// transactions would give edges to them alone.
+MATCH (t:Tx {step: $step})
+WITH t, [(t)<-[flow:FLOWS_TO]-() | flow] AS flows, COLLECT {
+  UNWIND t.parents AS id
+  MATCH (parent:Tx {id: id}) RETURN parent
+  UNION
+  UNWIND CASE WHEN $dated THEN t.spends END AS hash
+  MATCH (parent:Tx {hash: hash}) RETURN parent
+} AS parents
+WITH t, flows, parents, [flow IN flows | startNode(flow)] AS linked
+FOREACH (parent IN [p IN parents WHERE NOT p IN linked] | CREATE (parent)-[:FLOWS_TO]->(t))
+FOREACH (flow IN [f IN flows WHERE NOT startNode(f) IN parents] | DELETE flow)

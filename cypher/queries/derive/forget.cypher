@@ -1,0 +1,12 @@
+// Drops what depends on earlier steps: the scores, NEXT and the running totals.
+MATCH (t:Tx {step: $step})
+FOREACH (_ IN CASE WHEN t.score IS NOT NULL THEN [1] END | REMOVE t.score, t.alert, t.run, t.reasons)
+WITH t
+MATCH (t)-[:IN|OUT]-(a:Add)
+WHERE a.earlier_steps IS NOT NULL OR a.risk IS NOT NULL
+WITH DISTINCT a
+REMOVE a.risk, a.earlier_steps, a.earlier_in, a.earlier_out, a.earlier_sent, a.earlier_received,
+       a.age, a.idle
+WITH a
+MATCH (:Add)-[next:NEXT]->(a)
+DELETE next

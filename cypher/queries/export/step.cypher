@@ -1,0 +1,32 @@
+// One step as a single record of columns: the driver spends more on a record than on its values.
+// Edges name their transaction by its position in `txs`.
+MATCH (s:TxsiftStep {step: $step})
+WITH s.file_columns + s.own_columns AS columns, COLLECT {
+  MATCH (t:Tx {step: $step})
+  WHERE NOT $labelled OR t:Illicit OR t:Licit
+  RETURN t
+} AS txs
+CALL (txs) {
+  UNWIND range(0, size(txs) - 1) AS at
+  WITH at, txs[at] AS t
+  MATCH (t)-[edge:IN|OUT]-(a)
+  RETURN collect(at) AS tx, collect(a.address) AS address, collect(edge:IN) AS spends,
+         collect(coalesce(edge.value, -1)) AS value,
+         [a IN collect(DISTINCT CASE WHEN a.idle IS NOT NULL THEN a END) | [
+           a.address, a.earlier_steps, a.earlier_in, a.earlier_out, a.earlier_sent,
+           a.earlier_received, a.age, a.idle
+         ]] AS history
+}
+CALL (txs) {
+  UNWIND range(0, size(txs) - 1) AS at
+  WITH at, txs[at] AS t
+  MATCH (t)<-[:FLOWS_TO]-(parent)
+  WHERE parent.step <= $step AND (NOT $labelled OR parent:Illicit OR parent:Licit)
+  RETURN collect([at, parent.id, parent.step]) AS flows
+}
+RETURN columns, tx, address, spends, value, history, flows,
+       [t IN txs | t.features] AS features,
+       [t IN txs | [
+         t.id, t.row, t.hash, t.time, CASE WHEN t:Illicit THEN 1 WHEN t:Licit THEN 0 ELSE -1 END,
+         t.value, t.fee, t.size, t.input_count, t.output_count
+       ]] AS txs

@@ -1,0 +1,58 @@
+"""Neo4j's jars: downloaded once into the user's cache, and checked against their pinned digests."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import platformdirs
+import pooch
+from filelock import FileLock
+from tqdm import tqdm
+
+from cypher.errors import GraphError
+
+log = logging.getLogger(__name__)
+
+LOCK = Path(__file__).with_name("jars.lock")
+
+
+def classpath(cache: Path | None = None, mirror: str | None = None) -> list[Path]:
+    """The jars that LOCK names. Any that is missing or damaged is downloaded."""
+    cache = cache or platformdirs.user_cache_path("txsift") / "jars"
+    digests = dict(line.split() for line in LOCK.read_text().splitlines())
+    with FileLock(cache / "download.lock"), ThreadPoolExecutor(8) as pool:
+        intact = pool.map(lambda name: _intact(cache / name, digests[name]), digests)
+        wanted = {name: digests[name] for name, ok in zip(digests, intact, strict=True) if not ok}
+        if wanted:
+            _download(wanted, cache, mirror, pool)
+    return [cache / name for name in digests]
+
+
+def _intact(jar: Path, digest: str) -> bool:
+    return jar.exists() and pooch.file_hash(jar) == digest
+
+
+def _download(
+    digests: dict[str, str], cache: Path, mirror: str | None, pool: ThreadPoolExecutor
+) -> None:
+    from jgo.constants import MAVEN_CENTRAL_URL
+
+    log.info("Downloading %d of Neo4j's jars into %s", len(digests), cache)
+    pooch.get_logger().setLevel(logging.WARNING)
+    repository = (mirror or MAVEN_CENTRAL_URL).rstrip("/") + "/"
+    # pooch gives a file its name only once the digest matches.
+    jars = pooch.create(cache, repository, registry=digests, retry_if_failed=2)
+    for name in digests:
+        (cache / name).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        list(tqdm(pool.map(jars.fetch, digests), "Neo4j", len(digests), unit="jar", disable=None))
+    except ValueError as error:
+        cause = str(error).split(". ")[0]
+        raise GraphError(
+            f"A jar of Neo4j is not the pinned one, and was deleted. {cause}"
+        ) from error
+    except OSError as error:
+        raise GraphError(
+            f"Could not download Neo4j ({type(error).__name__}). Run the command again when online, "
+            "or set TXSIFT_MAVEN_MIRROR to a repository that you can reach."
+        ) from error

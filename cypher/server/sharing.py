@@ -1,0 +1,117 @@
+"""One server for all the commands in a workspace: the first starts it, and the last stops it.
+
+A command holds a locked file in users/ while it needs the server. The system drops that lock
+however the command ends, so a watchdog can stop a server whose users were killed.
+"""
+
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cypher.errors import GraphError
+from cypher.server import process
+from cypher.server.process import Options, Server
+
+
+@contextmanager
+def running(home: Path, options: Options | None = None) -> Iterator[Server]:
+    """The server of the folder `home`, started if need be."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home = home.resolve()
+    lease = FileLock(home / "users" / f"{uuid.uuid4().hex}.lock", thread_local=False)
+    try:
+        with _turn(home):
+            lease.acquire()
+            server = _started(home, options or Options())
+        yield server
+    finally:
+        lease.release()
+        _stop_if_unused(home)
+
+
+def keep(home: Path, options: Options | None = None) -> Server:
+    """Start the server, and leave it up until `release`."""
+    with running(home, options) as server:
+        (home / "keep").touch()
+    return server
+
+
+def release(home: Path) -> bool:
+    """Undo `keep`. Returns False if a command still uses the server; the last one will stop it."""
+    (home / "keep").unlink(missing_ok=True)
+    return not home.exists() or _stop_if_unused(home.resolve())
+
+
+def _turn(home: Path) -> FileLock:
+    return FileLock(home / "turn.lock")
+
+
+def _started(home: Path, options: Options) -> Server:
+    if (server := process.find(home)) and not (home / "stopping").exists():
+        process.await_ready(home)
+        return server
+    if server:  # whoever was stopping it was killed
+        process.stop(server)
+    for flag in ("keep", "stopping"):
+        (home / flag).unlink(missing_ok=True)
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, home],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    return _launch(home, options, retries=3)
+
+
+def _launch(home: Path, options: Options, retries: int) -> Server:
+    server = process.launch(home, options)
+    try:
+        process.await_ready(home)
+    except GraphError as error:
+        # Another program may take a port between our probe and Java's bind.
+        if not retries or "already in use" not in str(error):
+            raise
+        return _launch(home, options, retries - 1)
+    return server
+
+
+def _stop_if_unused(home: Path) -> bool:
+    with _turn(home):
+        server = process.find(home)
+        if server and (_has_users(home) or (home / "keep").exists()):
+            return False
+        if server:
+            with suppress(OSError):  # a full disk must not keep the server up
+                (home / "stopping").touch()
+            process.stop(server)
+        return True
+
+
+def _has_users(home: Path) -> bool:
+    for lease in (home / "users").glob("*.lock"):
+        try:
+            with FileLock(lease, blocking=False):
+                lease.unlink(missing_ok=True)
+        except Timeout:
+            return True
+    return False
+
+
+def _watch(home: Path) -> None:
+    with _turn(home):  # waits for the start to end, one way or another
+        server = process.find(home)
+    while server and process.find(home) == server and not _stop_if_unused(home):
+        time.sleep(1)
+    if server and process.serves(server, home):  # the workspace was deleted under it
+        process.stop(server)
+
+
+if __name__ == "__main__":
+    _watch(Path(sys.argv[1]))

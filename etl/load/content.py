@@ -1,0 +1,118 @@
+"""All that loads have put in one step, as frames that can be merged and compared."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from cypher.graph import Run
+
+CHAIN_COLUMNS = ["time", "value", "fee", "size", "input_count", "output_count"]
+TX_TYPES = {
+    "row": "Int64",
+    "hash": "str",
+    **dict.fromkeys(CHAIN_COLUMNS, "Int64"),
+    "label": "Int64",
+    "corrected": "boolean",
+}
+EDGE_TYPES = {"id": "str", "address": "str", "spends": "bool", "value": "Int64"}
+LINK_TYPES = {"id": "str", "parent": "str", "by_hash": "bool"}
+
+
+@dataclass(frozen=True)
+class Content:
+    """`txs` and the two feature frames are indexed by id.
+
+    A transaction's label came from a correction if `corrected`, and otherwise from a class file.
+    Its `edges` came from the chain if it has a `time`, and otherwise from address lists.
+    `links` are its parents: the ids that an edge list gave, and the hashes that it spends.
+    """
+
+    txs: pd.DataFrame
+    file_features: pd.DataFrame
+    own_features: pd.DataFrame
+    edges: pd.DataFrame
+    links: pd.DataFrame
+
+    @classmethod
+    def read(cls, run: Run, step: int) -> Self:
+        nothing = {"txs": [], "file_columns": [], "own_columns": []}
+        [stored] = run("load/read_step", step=step) or [nothing]
+        rows, names = stored["txs"], [*stored["file_columns"], *stored["own_columns"]]
+        ids = pd.Index([tx["id"] for tx in rows], dtype="str", name="id")
+        blank = [np.nan] * len(names)
+        values = np.array([tx["features"] or blank for tx in rows]).reshape(len(ids), len(names))
+        features = pd.DataFrame(values, ids, names)
+        links = [
+            (tx["id"], parent, kind == "spends")
+            for tx in rows
+            for kind in ("parents", "spends")
+            for parent in tx[kind] or ()
+        ]
+        return cls(
+            _frame([[tx[name] for name in TX_TYPES] for tx in rows], TX_TYPES).set_index(ids),
+            features[stored["file_columns"]],
+            features[stored["own_columns"]],
+            _frame([(tx["id"], *edge) for tx in rows for edge in tx["edges"]], EDGE_TYPES),
+            _frame(links, LINK_TYPES),
+        )
+
+    def of(self, ids: "pd.Index[str]") -> Self:
+        """The content with just these transactions; those that are new to it are blank."""
+        return replace(
+            self,
+            txs=self.txs.reindex(ids),
+            file_features=self.file_features.reindex(ids),
+            own_features=self.own_features.reindex(ids),
+            edges=self.edges[self.edges["id"].isin(ids)],
+            links=self.links[self.links["id"].isin(ids)],
+        )
+
+    def without(self, ids: "Sequence[str] | pd.Index[str]") -> Self:
+        return self.of(self.txs.index[~self.txs.index.isin(ids)])
+
+    def joined(self, other: "Content", renamed: dict[str, str]) -> "Content":
+        """Both contents' transactions, `other`'s under the ids that `renamed` gives them."""
+
+        def indexed(name: str) -> pd.DataFrame:
+            return pd.concat([getattr(self, name), getattr(other, name).rename(index=renamed)])
+
+        def listed(name: str) -> pd.DataFrame:
+            theirs = getattr(other, name)
+            theirs = theirs.assign(id=theirs["id"].map(renamed).astype("str"))
+            return pd.concat([getattr(self, name), theirs], ignore_index=True)
+
+        return Content(
+            *map(indexed, ("txs", "file_features", "own_features")),
+            edges=listed("edges"),
+            links=listed("links"),
+        )
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return pd.concat([self.file_features, self.own_features], axis=1)
+
+    def digest(self) -> str:
+        """The same for the same content, whatever loads led to it."""
+        features = self.features.sort_index()
+        return fingerprint([self.txs.reset_index(), self.edges, self.links], [features])
+
+
+def fingerprint(unordered: Sequence[pd.DataFrame], matrices: Sequence[pd.DataFrame]) -> str:
+    """A digest of frames whose row order does not matter, and of float frames where it does."""
+    digest = hashlib.sha256()
+    for frame in unordered:
+        rows = pd.util.hash_pandas_object(frame, index=False, categorize=False)
+        digest.update(repr((len(frame), list(frame))).encode() + np.sort(rows).tobytes())
+    for frame in matrices:
+        digest.update(repr((len(frame), list(frame))).encode())
+        digest.update(np.ascontiguousarray(frame.to_numpy(np.float64)).data)
+    return digest.hexdigest()
+
+
+def _frame(rows: Sequence[Sequence[object]], types: dict[str, str]) -> pd.DataFrame:
+    # As objects first: a float column in between would round amounts.
+    return pd.DataFrame(rows, columns=list(types), dtype=object).astype(types)

@@ -1,0 +1,75 @@
+"""The txsift command."""
+
+import errno
+import importlib.util
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from cypher.errors import TxsiftError
+
+
+def _group(help_text: str, *modules: str) -> typer.Typer:
+    group = typer.Typer(help=help_text, no_args_is_help=True, pretty_exceptions_enable=False)
+    for module in modules:
+        if importlib.util.find_spec(f"flows.commands.{module}"):
+            group.add_typer(import_module(f"flows.commands.{module}").app)
+    return group
+
+
+app = _group(
+    "Find illicit Bitcoin transactions. Start with `txsift demo`.",
+    *("pipeline", "sources", "graph", "audit", "query", "export"),
+)
+app.add_typer(_group("Train, evaluate and use models.", "ml", "backtest", "reproduce"), name="ml")
+app.add_typer(_group("The workspace's Neo4j server.", "db", "browser"), name="db")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("txsift", version("txsift"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    for package in ("cypher", "etl", "flows", "ml"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
+    # The driver logs each failed retry; the error that follows them says all that matters.
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
+
+
+def invoke(arguments: Sequence[str]) -> None:
+    """Run one command line. Always ends in SystemExit."""
+    try:
+        app(arguments, prog_name="txsift")
+    except TxsiftError as error:
+        _fail(str(error))
+    except OSError as error:
+        cure = "; free some space and run the command again" if error.errno == errno.ENOSPC else ""
+        _fail(f"{error.filename}: {error.strerror}{cure}" if error.filename else f"{error}{cure}")
+
+
+def _fail(message: str) -> None:
+    print("txsift:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(2)
+
+
+def main() -> None:
+    # A terminated command unwinds like an interrupted one, and so stops the server it started.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    invoke(sys.argv[1:])

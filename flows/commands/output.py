@@ -1,0 +1,44 @@
+"""What commands print to standard output."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+def print_json(value: object) -> None:
+    """Strict JSON: NaN and infinities become null."""
+    plain = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+    print(json.dumps(plain, indent=2))
+
+
+def print_table(rows: Sequence[Mapping[str, object]], title: str | None = None) -> None:
+    """One column for each key of the first row. Cells are text, never markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(title=title and Text(title), title_justify="left", box=box.SIMPLE_HEAD)
+    for name, cell in rows[0].items() if rows else ():
+        numeric = isinstance(cell, int | float)
+        table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_shown(cell)) for cell in row.values()))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 10_000  # a pipe gets whole hashes
+    console.print(table)
+
+
+def _shown(cell: object) -> str:
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, float):
+        return f"{cell:,.3f}"
+    if type(cell) is int:
+        return f"{cell:,}"
+    return "".join(char if char.isprintable() else " " for char in str(cell))

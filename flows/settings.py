@@ -1,0 +1,57 @@
+"""Settings, from TXSIFT_* environment variables. docs/commands.md describes them."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import (
+    ModelWrapValidatorHandler,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from cypher.errors import TxsiftError
+from cypher.server.process import Options
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TXSIFT_", env_ignore_empty=True)
+
+    workspace: Path = Path("txsift-workspace")
+    neo4j_uri: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: SecretStr = SecretStr("")
+    neo4j_database: str | None = None
+    heap_mb: PositiveInt | None = None
+    page_cache_mb: PositiveInt | None = None
+    maven_mirror: str | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _one_line_errors(cls, values: object, check: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return check(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise TxsiftError(f"TXSIFT_{first['loc'][0]}".upper() + f": {first['msg']}.") from None
+
+    @property
+    def runs(self) -> Path:
+        return self.workspace / "runs"
+
+    @property
+    def scratch(self) -> Path:
+        """A folder for temporary files, on the workspace's disk: /tmp is often held in memory."""
+        folder = self.workspace / "scratch"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @property
+    def neo4j_home(self) -> Path:
+        return self.workspace / "neo4j"
+
+    @property
+    def server_options(self) -> Options:
+        return Options(self.heap_mb, self.page_cache_mb, self.maven_mirror)

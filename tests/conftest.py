@@ -1,0 +1,96 @@
+import io
+import os
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cypher.graph import connect
+from cypher.server.process import Options, password_file
+from cypher.server.sharing import running
+from flows.cli import invoke
+from tests.builders import wipe
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@dataclass(frozen=True)
+class Login:
+    uri: str
+    password: str
+    browser: str
+
+    @property
+    def environment(self):
+        return {"TXSIFT_NEO4J_URI": self.uri, "TXSIFT_NEO4J_PASSWORD": self.password}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch, tmp_path):
+    """No test may reach the developer's own workspace or servers."""
+    for name in os.environ.keys() - {"TXSIFT_MAVEN_MIRROR"}:
+        if name.startswith(("TXSIFT_", "PREFECT_API")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TXSIFT_WORKSPACE", str(tmp_path / "workspace"))
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One real Neo4j for the session. TXSIFT_TEST_WORKSPACE names one to reuse; it is emptied."""
+    workspace = os.environ.get("TXSIFT_TEST_WORKSPACE") or tmp_path_factory.mktemp("server")
+    home = Path(workspace) / "neo4j"
+    with running(home, Options(1500, 256, os.environ.get("TXSIFT_MAVEN_MIRROR"))) as started:
+        yield Login(started.uri, password_file(home).read_text(), started.browser)
+
+
+@pytest.fixture
+def graph(server):
+    """An empty graph."""
+    with connect(server.uri, "neo4j", server.password) as graph:
+        wipe(graph)
+        yield graph
+        wipe(graph)
+
+
+@pytest.fixture
+def txsift(server, graph, monkeypatch):
+    """Runs a command line in this process, on `graph`."""
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+
+    def run(*arguments):
+        with (
+            redirect_stdout(io.StringIO()) as out,
+            redirect_stderr(io.StringIO()) as err,
+            pytest.raises(SystemExit) as ending,
+        ):
+            invoke([str(argument) for argument in arguments])
+        return Outcome(ending.value.code or 0, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip(
+            "needs the Elliptic data in ../shared, which its licence keeps out of this tree"
+        )
+    return folder
