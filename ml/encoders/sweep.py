@@ -91,7 +91,7 @@ def _both_forms(z, shift):
 
 @_inlined
 def _running_sums(s, h, ranked, k, first, size, sums):
-    """sums[0, j] adds the low form of (h_u, 1) before rank j; sums[1, j] the high form from j on."""
+    """Sums of (h_u, 1): sums[0, j] in the low form below rank j, sums[1, j] in the high above."""
     width = h.shape[1]
     top = np.float64(s[ranked[k, first + size - 1], k])
     for i in range(width + 1):

@@ -1,0 +1,43 @@
+"""Small steps for the encoders' tests, built without a database."""
+
+import numpy as np
+import pandas as pd
+
+from ml.encoders import Example
+from ml.subgraph import HISTORY_COLUMNS, Subgraph
+
+
+def subgraph(txs, edges=(), flows=(), step=1):
+    """`edges` are (tx, address number, spends), and `flows` are (source, target)."""
+    tx, address, spends = np.array(edges, np.int64).reshape(-1, 3).T
+    addresses, add = np.unique(address, return_inverse=True)
+    columns = {"tx": tx, "add": add, "spends": spends > 0, "value": np.nan}
+    return Subgraph(
+        step=step,
+        txs=pd.DataFrame({"id": [f"t{i}" for i in range(txs)]}),
+        features=np.zeros((txs, 0), np.float32),
+        feature_names=(),
+        adds=pd.DataFrame(
+            {"address": [f"a{i}" for i in addresses], **dict.fromkeys(HISTORY_COLUMNS, 0)}
+        ),
+        edges=pd.DataFrame(columns).drop_duplicates(),
+        flows=pd.DataFrame(np.array(flows, np.int64).reshape(-1, 2), columns=["source", "target"]),
+        parents=pd.DataFrame(columns=["tx", "parent_id", "parent_step"]),
+    )
+
+
+def random_subgraph(random, txs, addresses, edges, step=1):
+    """Addresses take the three types in turn, and the low-numbered ones are busier."""
+    address = (addresses * random.random(edges) ** 2).astype(int)
+    spends = np.where(address % 3 == 2, random.integers(2, size=edges), address % 3)
+    edges = np.column_stack([random.integers(txs, size=edges), address, spends])
+    return subgraph(txs, edges, random.integers(txs, size=(txs, 2)), step)
+
+
+def random_example(seed, step=1, part="train", txs=150):
+    """It has an address too busy for HAN to list, transactions with none, and equal rows."""
+    random = np.random.default_rng([seed, step])
+    graph = random_subgraph(random, txs, 30, 2 * txs, step)
+    features = random.integers(4, size=(txs, 3)).astype(np.float32)
+    labels = (features[:, 0] + random.normal(size=txs) > 2).astype(np.int8)
+    return Example(graph, features, **({part: labels} if part else {}))
