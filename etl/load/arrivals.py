@@ -75,6 +75,6 @@ def arrivals(tables: Tables, step: int) -> Arrivals:
 
 
 def _frame(sql: duckdb.DuckDBPyConnection, select: str, step: int) -> pd.DataFrame:
-    rows = sql.execute(select, [step]).to_arrow_table()
+    rows = sql.sql(select, params=[step]).to_arrow_table()
     frame: pd.DataFrame = rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return frame
