@@ -3,22 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from ml.subgraph import AMOUNT_COLUMNS, Subgraph
+from ml.features import local, neighbourhoods
+from ml.features.walks import Hops
+from ml.subgraph import Subgraph
 
-LOCAL = (*AMOUNT_COLUMNS, "fan_in", "fan_out")
-AGGREGATED = ("parents_fan_out", "children_fan_in")
+LOCAL = tuple(feature.name for feature in local.FEATURES)
+AGGREGATED = tuple(feature.name for feature in neighbourhoods.FEATURES)
 NAMED = LOCAL + AGGREGATED
 
 
 def named_features(subgraph: Subgraph) -> pd.DataFrame:
     """A float32 row for each transaction, with the columns NAMED. NaN where unknown."""
-    size = len(subgraph.txs)
-    source, target = (subgraph.flows[end].to_numpy(np.int64) for end in ("source", "target"))
-    fan_in, fan_out = np.bincount(target, minlength=size), np.bincount(source, minlength=size)
-    table = subgraph.txs[list(AMOUNT_COLUMNS)].assign(
-        fan_in=fan_in,
-        fan_out=fan_out,
-        parents_fan_out=np.bincount(target, fan_out[source], size),
-        children_fan_in=np.bincount(source, fan_in[target], size),
-    )
-    return table.astype(np.float32).reset_index(drop=True)
+    hops = Hops(subgraph)
+    columns = local.local_features(subgraph, hops)
+    columns |= neighbourhoods.neighbourhood_features(hops, columns)
+    values = np.array([columns[name] for name in NAMED], np.float32)
+    return pd.DataFrame(values.T, columns=NAMED, copy=False)

@@ -1,0 +1,116 @@
+"""Gradient-boosted trees, and the calibration of their log-odds."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from cypher.errors import TxsiftError
+from ml.detector.examples import Examples
+from ml.models.interface import Explanation, Scores
+
+ROUNDS = 400
+SETTINGS = {
+    "objective": "binary",
+    "learning_rate": 0.04,
+    "num_leaves": 31,
+    # The features overlap heavily, and a tree that sees few of them learns less by heart.
+    "feature_fraction": 0.15,
+    "max_bin": 63,
+    # Whole fits run side by side instead, which scales better and gives the same trees anywhere.
+    "num_threads": 1,
+    "force_col_wise": True,
+    "deterministic": True,
+    "verbose": -1,
+}
+FITS_AT_ONCE = 4  # each holds a copy of the examples
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """Its log-odds are `slope` times the sum of the trees, plus `intercept`."""
+
+    booster: lightgbm.Booster
+    columns: list[str]
+    slope: float = 1
+    intercept: float = 0
+
+    def log_odds(self, inputs: pd.DataFrame) -> Scores:
+        raw = self.booster.predict(self._matrix(inputs), raw_score=True, num_threads=1)
+        return self.slope * np.asarray(raw, np.float64) + self.intercept
+
+    def score(self, inputs: pd.DataFrame) -> Scores:
+        scores: Scores = expit(self.log_odds(inputs))
+        return scores
+
+    def explain(self, inputs: pd.DataFrame) -> Explanation:
+        """Exact TreeSHAP, in the units of `log_odds`."""
+        # One blank row more, as LightGBM gives the base only beside a row's contributions.
+        x = np.vstack([self._matrix(inputs), np.zeros(len(self.columns), np.float32)])
+        shap = self.slope * np.asarray(self.booster.predict(x, pred_contrib=True))
+        values = inputs[self.columns].reset_index(drop=True)
+        return Explanation(values, shap[:-1, :-1], float(shap[-1, -1] + self.intercept))
+
+    def calibrated(self, log_odds: Scores, labels: NDArray[np.int8]) -> "Boosted":
+        """Platt scaling of uncalibrated `log_odds`, drawn towards no change where cases are few."""
+
+        def loss(line: NDArray[np.float64]) -> float:
+            z = line[0] * log_odds + line[1]
+            return float(np.sum(np.logaddexp(0, z) - labels * z) + np.sum((line - [1, 0]) ** 2))
+
+        # A positive slope keeps the ranking, whatever validation looked like.
+        slope, intercept = minimize(loss, [1, 0], bounds=[(0.1, None), (None, None)]).x
+        return replace(self, slope=float(slope), intercept=float(intercept))
+
+    def save(self, folder: Path) -> None:
+        (folder / "trees.txt").write_bytes(self.booster.model_to_string().encode())
+        about = {"columns": self.columns, "slope": self.slope, "intercept": self.intercept}
+        (folder / "trees.json").write_text(json.dumps(about))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Boosted":
+        booster = lightgbm.Booster(model_str=(folder / "trees.txt").read_text())
+        return cls(booster, **json.loads((folder / "trees.json").read_text()))
+
+    def _matrix(self, inputs: pd.DataFrame) -> NDArray[np.float32]:
+        if not set(self.columns) <= set(inputs.columns):
+            raise TxsiftError(
+                "this run was trained on the named features of another release; "
+                "train again with `txsift ml train`"
+            )
+        return inputs[self.columns].to_numpy(np.float32)
+
+
+def informative(examples: Examples) -> list[str]:
+    """The columns that vary, blanks counting as a value."""
+    x = examples.x
+    return list(x.columns[(x.min() < x.max()) | (x.isna().any() & x.notna().any())])
+
+
+def boost(fits: Sequence[tuple[Examples, list[str]]], seed: int) -> list[Boosted]:
+    """A model for each pair of examples and the columns to use."""
+    with ThreadPoolExecutor(min(FITS_AT_ONCE, os.cpu_count() or 1)) as pool:
+        return list(pool.map(lambda fit: _boost(*fit, seed), fits))
+
+
+def _boost(examples: Examples, columns: list[str], seed: int) -> Boosted:
+    labels = examples.rows["label"].to_numpy()
+    columns = columns or [examples.x.columns[0]]  # a constant column gives a constant score
+    settings = SETTINGS | {
+        "seed": seed,
+        # The usual restraints would keep the trees from learning a few dozen cases at all.
+        "min_data_in_leaf": int(np.clip(len(labels) / 50, 2, 30)),
+        "lambda_l2": float(np.clip(labels.sum() / 100, 1, 10)),
+    }
+    x = examples.x[columns].to_numpy(np.float32)
+    data = lightgbm.Dataset(x, labels, weight=examples.weights())
+    return Boosted(lightgbm.train(settings, data, ROUNDS), columns)

@@ -1,0 +1,121 @@
+"""The detector as a model that `ml train` fits and a run saves."""
+
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from cypher.errors import InputError, TxsiftError
+from ml.detector.boosting import Boosted
+from ml.detector.course import Course
+from ml.detector.inputs import History, Targets, inputs
+from ml.detector.stacking import fit_stack, logits
+from ml.features import MAGNN_LOGIT, Trace, label_features, remembered
+from ml.models.interface import Explanation, Scores
+from ml.splits import Split
+from ml.store import Store
+from ml.workers import Workers
+
+if TYPE_CHECKING:
+    from ml.encoders import Encoder
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+
+class Detector:
+    """Holds the traces of its last labelled steps, so that scoring reads no earlier step."""
+
+    probabilities = True
+    trees: Boosted
+
+    def __init__(self, name: str, seed: int) -> None:
+        self.seed = seed
+        self.notes: list[str] = []
+        self.encoder: Encoder | None = None
+        self.traces: dict[int, Trace] = {}
+        self._findings: dict[str, Any] = {}
+
+    def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
+        train, val = (targets(store, split, part) for part in ("train", "val"))
+        # A random split has validation rows in every step, and their labels must not be features.
+        history = History(store, train if split.kind == "random" else train | val)
+        course = Course(history, train, val, self.seed)
+        chosen = None
+        try:
+            stack = fit_stack(store, split, self.seed)
+        except TxsiftError as cause:
+            self.notes.append(f"MAGNN is not stacked: {cause}.")
+        else:
+            course = replace(course, stack=stack)
+            chosen, self._findings["stacking"] = course.weigh_stacking()
+            self.encoder = stack.encoder  # stacked or not, its attention goes into explanations
+        self.probabilities = not split.positives_only
+        trained, self.trees, validation = course.finish(self.probabilities, chosen)
+        log.info("Leaving out each group of features in turn")
+        self._findings |= course.ablate(trained)
+        kept = remembered(list(history.targets), split.until + 1, split.until)
+        self.traces = {step: history.trace(step) for step in kept}
+        return validation
+
+    def score(self, store: Store, step: int) -> Scores:
+        return self.trees.score(self._inputs(store, step))
+
+    def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> Explanation:
+        return self.trees.explain(self._inputs(store, step).iloc[positions])
+
+    def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
+        if self.encoder is None:
+            return None
+        from ml.models.embedded import example
+
+        return self.encoder.attention(example(store, step), position)
+
+    def findings(self) -> dict[str, Any]:
+        return self._findings
+
+    def save(self, folder: Path) -> None:
+        about = {"format": FORMAT, "probabilities": self.probabilities, "steps": list(self.traces)}
+        (folder / "detector.json").write_text(json.dumps(about))
+        self.trees.save(folder)
+        arrays = {
+            f"{step}.{name}": array
+            for step, trace in self.traces.items()
+            for name, array in trace._asdict().items()
+        }
+        save_file(arrays, folder / "traces.safetensors")
+        if self.encoder is not None:
+            self.encoder.save(folder / "encoder.safetensors")
+
+    def load(self, folder: Path) -> None:
+        about = json.loads((folder / "detector.json").read_text())
+        if about["format"] > FORMAT:
+            raise InputError(folder, None, "a newer txsift saved this model; upgrade txsift")
+        self.probabilities, self.trees = about["probabilities"], Boosted.load(folder)
+        arrays = load_file(folder / "traces.safetensors")
+        self.traces = {
+            step: Trace(*(arrays[f"{step}.{name}"] for name in Trace._fields))
+            for step in about["steps"]
+        }
+        if (folder / "encoder.safetensors").exists():
+            from ml.encoders import Encoder
+
+            self.encoder = Encoder.load(folder / "encoder.safetensors")
+
+    def _inputs(self, store: Store, step: int) -> pd.DataFrame:
+        traces = [self.traces[earlier] for earlier in remembered(list(self.traces), step, step)]
+        found = inputs(store, step, label_features(store.subgraph(step), traces))
+        if self.encoder is None or MAGNN_LOGIT.name not in self.trees.columns:
+            return found
+        return found.assign(**{MAGNN_LOGIT.name: logits(self.encoder, store, step)})
+
+
+def targets(store: Store, split: Split, part: str) -> Targets:
+    return {step: split.targets(store.txs(step), step, part) for step in split.steps(part)}
