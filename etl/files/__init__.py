@@ -44,6 +44,10 @@ def read_all(paths: Iterable[Path], tables: Tables) -> None:
         for entry in entries(path):
             if entry.name in names:
                 exports.stage(entry, tables, wanted)
+    if wanted is not None:
+        log.info(
+            "Kept of the exports only the %d hashes in %s", len(wanted), tables.given["hashes"]
+        )
 
 
 def _listed(tables: Tables) -> set[str] | None:

@@ -17,6 +17,13 @@ MAX_ID = 200
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_QUANTITY = r"[-+(\u2212$\u20ac\u00a3\u20bf ]*\d[\d.,'\s]*\D{0,8}"
+# Digits in groups, where the cell itself shows which mark is the decimal one: the mark to drop.
+_GROUPED = {
+    r"^[+-]?\d{1,3}([ ']\d{3})+([.,]\d+)?$": "[ ']",
+    r"^[+-]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})$": ",",
+    r"^[+-]?\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})$": r"\.",
+}
 _NONE = pa.scalar(None, pa.string())
 
 ILLICIT = ("illicit", "illegal", "fraud", "fraudulent")
@@ -34,8 +41,17 @@ def is_number(cell: str) -> bool:
     return re.match(_NUMBER, re.sub(r"[,\s]", "", cell)) is not None
 
 
+def is_quantity(cell: str) -> bool:
+    """Whether a number is meant, even with a unit beside it. A date or a reference is not one."""
+    return is_number(cell) or re.fullmatch(_QUANTITY, cell) is not None
+
+
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, pattern)
+
+
+def _blank(cells: pa.Array) -> pa.Array:
+    return pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS))
 
 
 def _text(column: Column, what: str) -> pa.Array:
@@ -53,6 +69,9 @@ def ids(column: Column) -> pa.Array:
     cells = _text(column, "id")
     if pc.all(pc.ascii_is_decimal(cells), min_count=0).as_py():
         return cells
+    cells = pc.utf8_normalize(cells, "NFKC")
+    no_id = pc.or_(_blank(cells), _matches(cells, r"(?i)^((grand )?total|sum|#.+[!?])$"))
+    column.refuse(no_id, "{} is not a transaction's id; fill it in or delete the row")
     scientific = _matches(cells, _SCIENTIFIC)
     if pc.any(scientific).as_py():
         numbers = [Decimal(cell.replace(",", ".")) for cell in cells.filter(scientific).to_pylist()]
@@ -60,7 +79,7 @@ def ids(column: Column) -> pa.Array:
         cells = pc.replace_with_mask(cells, scientific, exact)
         cause = "the id {} was rounded by a spreadsheet; export again with the ids as text"
         column.refuse(pc.is_null(cells), cause)
-    grouped = _matches(cells, r"^[1-9]\d{0,2}(([, '\x{a0}\x{202f}]\d{3})+|(\.\d{3}){2,})$")
+    grouped = _matches(cells, r"^[1-9]\d{0,2}(([, ']\d{3})+|(\.\d{3}){2,})$")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
     cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0+$", r"\1")
     return pc.if_else(_matches(cells, HASH), pc.ascii_lower(cells), cells)
@@ -80,7 +99,10 @@ def hashes(column: Column) -> pa.Array:
 def addresses(column: Column) -> pa.Array:
     """Null where blank, as for a coinbase input: a shared placeholder would join strangers."""
     cells = pc.utf8_trim_whitespace(column.cells)
-    present = pc.invert(pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS)))
+    # A bech32 address is the same in capitals, as QR codes have it.
+    if pc.any(capitals := pc.starts_with(cells, "BC1")).as_py():
+        cells = pc.if_else(capitals, pc.ascii_lower(cells), cells)
+    present = pc.invert(_blank(cells))
     kept = Column(column.file, column.name, pc.if_else(present, cells, "-"), column.lines)
     return pc.if_else(present, _text(kept, "address"), _NONE)
 
@@ -114,7 +136,7 @@ class Labels:
         self.doubt: InputError | None = None
 
     def read(self, column: Column) -> pa.Array:
-        cells = pc.utf8_lower(pc.utf8_trim_whitespace(column.cells))
+        cells = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(column.cells, "NFKC"), " \t."))
         cells = pc.replace_substring_regex(cells, r"^(\d)[.,]0+$", r"\1")
         at = pc.index_in(cells, pa.array(list(self.meaning)))
         ambiguous = (
@@ -161,8 +183,8 @@ class Numbers:
                 return column.cells.cast(pa.float64())
             except pa.ArrowInvalid:
                 pass
-        cells = pc.replace_substring(pc.utf8_trim_whitespace(column.cells), "\u2212", "-")
-        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS)), _NONE, cells)
+        cells = _ungrouped(column.cells)
+        cells = pc.if_else(_blank(cells), _NONE, cells)
         where = f"{{}} in column {column.name!r}"
         if self.comma:
             cause = f"{where} has a point, and other numbers a decimal comma; use one of them"
@@ -173,8 +195,19 @@ class Numbers:
         return cells.cast(pa.float64())
 
 
+def _ungrouped(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+    if pc.any(_matches(cells, "|".join(_GROUPED))).as_py():
+        for pattern, mark in _GROUPED.items():
+            bare = pc.replace_substring_regex(cells, mark, "")
+            cells = pc.if_else(_matches(cells, pattern), bare, cells)
+    return cells
+
+
 def _decimal_comma(columns: Sequence[Column]) -> bool:
     """Whether some comma cannot be a thousands separator, as that of 1,234 could."""
     pattern = r"^\s*\D?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][+-]?\d+)?\s*$"
     texts = [column.cells for column in columns if column.cells.type == pa.string()]
-    return any(pc.any(_matches(cells, pattern)).as_py() for cells in texts)
+    return any(pc.any(_matches(_ungrouped(cells), pattern)).as_py() for cells in texts)

@@ -19,6 +19,7 @@ from etl.tables import Tables
 MAX_RECORD = 128 * 2**20
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 _SNIFF = 2**20
+_MILLISECONDS = 1000 * chain.GENESIS  # as pandas saves a time; no time in seconds comes near
 
 Rows = Iterator[tuple[int, chain.Transaction]]
 
@@ -191,7 +192,7 @@ def _payment(coin: _Coin, aws: bool) -> chain.Payment:
 
 def _seconds(time: object) -> int:
     if isinstance(time, int):
-        return time
+        return time // 1000 if time > _MILLISECONDS else time
     if isinstance(time, datetime | str | float):
         return _parsed_seconds(time)
     raise ValueError("`block_timestamp` is not a time; export confirmed transactions only")

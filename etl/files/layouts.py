@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from cypher.errors import InputError
-from etl.files.cells import BLANKS, HASH, ILLICIT, LICIT, is_number, plain
+from etl.files.cells import BLANKS, HASH, ILLICIT, LICIT, is_number, is_quantity, plain
 from etl.files.entries import Entry
 from etl.files.sheets import DELIMITERS, MAX_COLUMNS, MAX_LINE, Sheet, split
 
@@ -57,8 +57,8 @@ def recognise(entry: Entry, lines: list[str]) -> Layout | None:
     if any(len(line) == MAX_LINE for line in lines):
         cause = f"a line is longer than the limit of {MAX_LINE:,} characters"
         raise InputError(entry.name, None, cause)
-    delimiter = max(DELIMITERS, key=lambda mark: _width([split(line, mark) for line in lines]))
-    rows = [split(line, delimiter) for line in lines]
+    readings = {mark: [split(line, mark) for line in lines] for mark in DELIMITERS}
+    delimiter, rows = max(readings.items(), key=lambda reading: _merit(reading[1]))
     width = _width(rows)
     if width > MAX_COLUMNS:
         cause = f"has {width:,} columns, over the limit of {MAX_COLUMNS:,}"
@@ -69,9 +69,16 @@ def recognise(entry: Entry, lines: list[str]) -> Layout | None:
         if _is_data(row, width):
             counting = row == [str(n) for n in range(len(row))]  # pandas' default header
             sample = rows[at + counting :]
-            names = _supposed_header(entry, sample[0] if sample else row)
+            names = _supposed_header(entry, sample or [row])
             return _layout(Sheet(entry, delimiter, at + counting, names), sample) if names else None
     return None
+
+
+def _merit(rows: list[list[str]]) -> tuple[bool, int]:
+    """How well a separator fits. A header decides, since decimal commas split rows too."""
+    width = _width(rows)
+    filled = islice((row for row in rows if len(row) == width > 1 and any(row)), 3)
+    return any(_named(row) - {None} and not _is_data(row, width) for row in filled), width
 
 
 def _width(rows: list[list[str]]) -> int:
@@ -95,10 +102,14 @@ def _is_data(row: list[str], width: int) -> bool:
     return len(filled) >= min(width, 2) and any(is_number(c) or re.match(HASH, c) for c in filled)
 
 
-def _supposed_header(entry: Entry, row: list[str]) -> list[str] | None:
+def _supposed_header(entry: Entry, rows: list[list[str]]) -> list[str] | None:
+    row = rows[0]
     published = next((names for key, names in _PUBLISHED.items() if key in entry.basename), None)
     if published == _PUBLISHED["features"]:
-        width = len(row) - (row[-1] == "" and len(row) == 3)
+        if re.match(HASH, row[0]) or len(row) < 2:
+            return None  # the user's own, whose columns need names
+        # A separator at the end of every row makes no column.
+        width = len(row) - (not any(cells[-1] for cells in rows if cells))
         numbered = [f"feature_{n}" for n in range(1, width - 1)]
         return [*published, *numbered, *[""] * (len(row) - width)]
     if published and len(row) == 2:
@@ -132,20 +143,20 @@ def _layout(sheet: Sheet, rows: list[list[str]]) -> Layout:
         elif not re.fullmatch(r"(unnamed\d+)?", plain(name)):  # not a saved index
             others.append(at)
 
-    numeric = all(2 * sum(map(is_number, sample[at])) >= len(sample[at]) for at in others)
-    filled = any(sample[at] for at in others)
+    numeric = [at for at in others if 2 * sum(map(is_quantity, sample[at])) >= len(sample[at])]
+    filled = any(sample[at] for at in numeric)
     # A number beside a label, such as a case number, often gives the label away.
-    alone = len(roles) == 1 and ((numeric and filled) or "id" in roles)
+    alone = len(roles) == 1 and (filled or "id" in roles)
     edges = roles.keys() & {"source", "input", "output"}
     if edges or not ("step" in roles or "feature" in sheet.entry.basename or alone):
-        if others:
-            unused = ", ".join(names[at] for at in others)
-            log.info("%s: columns not used: %s. Features go in a table of their own.", file, unused)
-        return Layout(sheet, roles)
-    titles = _feature_names([names[at] for at in others], positional="step" in roles)
+        numeric = []
+    if unused := [names[at] for at in others if at not in numeric]:
+        hint = "Features are numbers, in a table of their own"
+        log.info("%s: columns not used: %s. %s.", file, ", ".join(unused), hint)
+    titles = _feature_names([names[at] for at in numeric], positional="step" in roles)
     if twice := [name for name, count in Counter(titles).items() if count > 1]:
         raise InputError(file, sheet.skip, f"two columns are called {twice[0]!r}; rename one")
-    return Layout(sheet, roles, dict(zip(titles, others, strict=True)))
+    return Layout(sheet, roles, dict(zip(titles, numeric, strict=True)))
 
 
 def _named(names: Sequence[str]) -> set[str | None]:

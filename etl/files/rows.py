@@ -54,6 +54,9 @@ def _transactions(
     if "hash" in given and _lists_hashes(layout):
         add("hashes", "hash", cells.hashes(given["hash"]))
     if "step" in given or layout.features:
+        if not columns[-1].name:
+            filled = pc.not_equal(pc.utf8_trim_whitespace(columns[-1].cells), "")
+            columns[-1].refuse(filled, "{} is in a column that has no name; name it in a header")
         values = numbers.read([columns[at] for at in layout.features.values()], len(rows))
         table = "step_features" if "step" in given else "own_features"
         tables.add_features(table, entry.name, rows, list(layout.features), values)

@@ -1,0 +1,70 @@
+"""Transactions' addresses and amounts, from an explorer or a node into the graph."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cypher.errors import InputError
+from cypher.graph import Graph
+from etl.files import read_all
+from etl.load import load
+from etl.scrape.scraper import Scraper
+from etl.scrape.server import ScrapeError, Server
+from etl.scrape.wanted import list_pending, wanted
+from etl.tables import staged
+
+__all__ = ["ScrapeError", "Server", "scrape"]
+
+_BATCH = 10_000
+
+
+def scrape(
+    graph: Graph,
+    paths: Sequence[Path],
+    server: Server,
+    folder: Path,
+    *,
+    labelled: bool = False,
+    totals: bool = False,
+    window_days: int | None = None,
+    scratch: Path | None = None,
+) -> dict[str, Any]:
+    """Scrape the hashes that `paths` list, or else those in the graph, and load the result.
+
+    `folder` keeps the replies, and the lists of what failed. The counts' `failed` is above zero
+    if the result is partial; calling again asks only for what is lacking.
+    """
+    if totals and server.kind == "core":
+        raise ScrapeError("Bitcoin Core has no index of addresses; ask an Esplora for the totals")
+    with closing(Scraper(server, folder)) as scraper, staged(scratch) as tables:
+        if paths:
+            read_all(paths, tables)
+            if "hashes" not in tables.given:
+                raise InputError(paths[0], None, "lists no transaction hashes to scrape")
+        else:
+            list_pending(graph, tables)
+            if not (tables.given or totals or graph.read("scrape/any_hash")):
+                raise ScrapeError("The graph has no hashes; name a list, such as Result.csv")
+        hashes = wanted(graph, tables, labelled)
+        listed = [hash for (hash,) in tables.sql.execute("SELECT hash FROM hashes").fetchall()]
+        got = scraper.transactions(hashes, tables)
+        counts: dict[str, Any] = {}
+        # A load of labels for transactions that all failed would only end in an error about them.
+        if got or (paths and (not hashes or graph.steps() or "steps" in tables.given)):
+            counts |= load(graph, tables, window_days)
+        if totals:
+            of = {"hashes": listed if paths else None, "labelled": labelled}
+            addresses = [row["address"] for row in graph.read("scrape/addresses", **of)]
+            counts["address_totals"] = _store_totals(graph, scraper.totals(addresses))
+        return counts | {"wanted": len(hashes)} | scraper.outcome()
+
+
+def _store_totals(graph: Graph, rows: Iterator[dict[str, object]]) -> int:
+    stored = 0
+    while batch := list(islice(rows, _BATCH)):
+        with graph.writer():
+            graph.write("scrape/totals", rows=batch)
+        stored += len(batch)
+    return stored

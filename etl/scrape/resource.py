@@ -1,0 +1,38 @@
+"""What the kinds of server have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from etl.scrape.client import Client, Failure
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Resource(Generic[Row]):
+    """Something that a server has for each name, such as a transaction for each hash."""
+
+    prefix: str  # of its keys in the cache
+    noun: str
+    request: Callable[[Client, Sequence[str]], Sequence[bytes | Failure]]  # a reply for each name
+    parse: Callable[[str, bytes], Row]
+    batch: int
+    workers: int
+
+    def key(self, name: str) -> str:
+        return f"{self.prefix}/{name}"
+
+    def read(self, name: str, reply: bytes) -> Row:
+        """Raises Failure unless the reply is whole, final and about `name`."""
+        try:
+            return self.parse(name, reply)
+        except (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError) as error:
+            raise Failure(f"the reply is not what was asked for ({error})") from error
+
+
+def check_subject(asked: str, given: str) -> None:
+    if asked.lower() != given.lower():
+        raise ValueError("it describes another")

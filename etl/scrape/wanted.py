@@ -1,0 +1,54 @@
+"""Which transactions a scrape needs."""
+
+import logging
+
+import pyarrow as pa
+
+from cypher.errors import TxsiftError
+from cypher.graph import Graph
+from etl.tables import Tables
+
+log = logging.getLogger(__name__)
+
+_BATCH = 20_000
+
+
+def list_pending(graph: Graph, tables: Tables) -> None:
+    """Stage the hashes that the graph has from an earlier load, as if a file had listed them."""
+    if rows := graph.read("scrape/pending"):
+        listed = pa.Table.from_pylist(rows).append_column("line", [range(1, len(rows) + 1)])
+        tables.add("hashes", "the graph's hashes", listed)
+
+
+def wanted(graph: Graph, tables: Tables, labelled: bool) -> list[str]:
+    """The listed hashes that can take a place in the graph and that it does not yet have whole."""
+    listed = tables.sql.execute("SELECT id, hash FROM hashes ORDER BY rowid").fetchall()
+    placed = _column(tables, "SELECT id FROM steps")
+    done = _column(tables, "SELECT hash FROM chain")
+    with_label = _column(
+        tables, "SELECT id FROM (FROM classes UNION ALL FROM corrections) WHERE label IS NOT NULL"
+    )
+    numbered = bool(placed or (graph.steps() and graph.window_days is None))
+    for at in range(0, len(listed), _BATCH):
+        ids, hashes = zip(*listed[at : at + _BATCH], strict=True)
+        for tx in graph.read("scrape/known", ids=ids, hashes=hashes):
+            names = {tx["id"], tx["hash"]} - {None}
+            placed |= names
+            if tx["scraped"]:
+                done.add(tx["hash"])
+            if tx["labelled"]:
+                with_label |= names
+    if numbered:
+        kept = [pair for pair in listed if not placed.isdisjoint(pair)]
+        if len(kept) < len(listed):
+            log.info("%d listed transactions are in none of the steps", len(listed) - len(kept))
+        listed = kept
+    if labelled and listed:
+        listed = [pair for pair in listed if not with_label.isdisjoint(pair)]
+        if not listed:
+            raise TxsiftError("None of these transactions has a label; load the labels first")
+    return list(dict.fromkeys(hash for _, hash in listed if hash not in done))
+
+
+def _column(tables: Tables, query: str) -> set[str]:
+    return {value for (value,) in tables.sql.execute(query).fetchall()}
