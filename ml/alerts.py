@@ -77,5 +77,7 @@ def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
 
 def as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
     """An apostrophe before each cell that a spreadsheet would run as a formula."""
-    text = cells.astype("str")
-    return text.mask(text.str.match(r"\s*[=+\-@]|[\t\r]"), "'" + text)
+    # The csv module would not quote a lone carriage return. And where a spreadsheet splits at
+    # semicolons or tabs, a cell starts after each of those too.
+    text = cells.astype("str").str.replace("\r", "\n")
+    return text.str.replace(r"(^|[;\t\n])(\s*[=+\-@])", r"\1'\2", regex=True)

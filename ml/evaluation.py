@@ -84,12 +84,7 @@ def evaluate(
             metrics.calibration(rows) if run.main.probabilities and not positives_only else None
         ),
         "validation": validation,
-        # Counting the unlabelled as licit on one side only would look like decay.
-        "drift": (
-            metrics.drift(rows, validation)
-            if tested and temporal and positives_only == manifest.positives_only
-            else None
-        ),
+        "drift": _drift(rows, validation, run, positives_only) if tested and temporal else None,
         "comparison": [
             {"model": fitted.name, "title": fitted.title, **metrics.summarise(table)}
             for fitted, table in zip(manifest.models, tables, strict=True)
@@ -98,6 +93,19 @@ def evaluate(
     }
     result["confusion_matrix"] = [[result["tn"], result["fp"]], [result["fn"], result["tp"]]]
     return {**result, "verdict": verdict(result, run), "warnings": warnings(result, run)}
+
+
+def _drift(
+    rows: pd.DataFrame, validation: metrics.Result, run: Run, positives_only: bool
+) -> metrics.Result | None:
+    comparable = {
+        # Counting the unlabelled as licit on one side only would look like decay,
+        "pr_auc": positives_only == run.manifest.positives_only,
+        # and so would more cases than a fixed budget can hold.
+        "recall": run.main.rule.per_step is None,
+    }
+    found = (metrics.drift(rows, validation, rate) for rate, fair in comparable.items() if fair)
+    return next(filter(None, found), None)
 
 
 def _coverage(rows: pd.DataFrame) -> dict[str, dict[str, int]] | None:

@@ -1,5 +1,6 @@
 """Results for the illicit class, with intervals, and without a verdict where cases are too few."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +17,13 @@ ENOUGH_CASES = 10  # of each class, for a verdict
 RESAMPLES = 200
 BUDGETS = (10, 25, 50, 100, 250, 500)  # alerts a step
 ELLIPTIC_PERIODS = ((35, 42), (43, 49))  # a dark market closed at step 43
-RATES = ("precision", "recall", "f1", "roc_auc", "pr_auc")
+TITLES = {
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "pr_auc": "PR-AUC",
+    "roc_auc": "ROC-AUC",
+}
 
 
 class _Ranking:
@@ -67,21 +74,34 @@ def measure(labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> Result:
 
 
 def summarise(rows: pd.DataFrame) -> Result:
-    """`measure` of rows with `label`, `score` and `alert`, with 95% bootstrap `intervals`.
+    """`measure` of rows with `label`, `score` and `alert`, with 95% `intervals`.
 
-    Where cases are not `enough` for a verdict, there are no intervals.
+    They are Wilson's for the shares, and bootstrapped for the areas. Where cases are not `enough`
+    for a verdict, there are none.
     """
     ranking = _Ranking(rows["label"], rows["score"], rows["alert"])
     result = _measure(ranking.counts)
-    enough = min(result["illicit"], result["cases"] - result["illicit"]) >= ENOUGH_CASES
-    intervals = {}
-    if enough:
-        rng = np.random.default_rng(0)
-        draws = [_measure(ranking.resampled(rng)) for _ in range(RESAMPLES)]
-        for rate in RATES:
-            if values := [draw[rate] for draw in draws if draw[rate] is not None]:
-                intervals[rate] = np.quantile(values, [0.025, 0.975]).tolist()
-    return {**result, "enough": enough, "intervals": intervals}
+    tn, fp, fn, tp = (result[cell] for cell in ("tn", "fp", "fn", "tp"))
+    if min(tp + fn, tn + fp) < ENOUGH_CASES:
+        return {**result, "enough": False, "intervals": {}}
+    intervals = {
+        "recall": _wilson(tp, tp + fn),
+        # F1 rises with the share of hits among hits, misses and false alerts.
+        "f1": [2 * share / (1 + share) for share in _wilson(tp, tp + fn + fp)],
+        **({"precision": _wilson(tp, tp + fp)} if tp + fp else {}),
+    }
+    rng = np.random.default_rng(0)
+    draws = [_measure(ranking.resampled(rng)) for _ in range(RESAMPLES)]
+    for area in ("roc_auc", "pr_auc"):
+        values = [draw[area] for draw in draws if draw[area] is not None]
+        intervals[area] = np.quantile(values, [0.025, 0.975]).tolist()
+    return {**result, "enough": True, "intervals": intervals}
+
+
+def _wilson(hits: int, trials: int) -> list[float]:
+    z = 1.96
+    reach = z * math.sqrt(hits * (trials - hits) / trials + z**2 / 4)
+    return [min(max((hits + z**2 / 2 + side) / (trials + z**2), 0), 1) for side in (-reach, reach)]
 
 
 def per_step(rows: pd.DataFrame) -> list[Result]:
@@ -129,29 +149,25 @@ def calibration(rows: pd.DataFrame) -> list[Result]:
     ]
 
 
-def drift(rows: pd.DataFrame, validation: Result) -> Result | None:
+def drift(rows: pd.DataFrame, validation: Result, rate: str = "pr_auc") -> Result | None:
     """Whether the newest labels show decay: results from the step where it set in, or None.
 
-    The newest steps that hold enough cases must have a PR-AUC below two thirds of validation's,
-    with intervals that do not overlap. The span then grows backwards while each step is as poor.
+    On the newest steps that hold enough cases, `rate` must be under two thirds of validation's,
+    with intervals that do not overlap. The span then grows backwards while steps are as poor.
     """
-    if not validation["enough"]:
-        return None
-    limit = 2 / 3 * validation["pr_auc"]
-    cases = (rows["label"] == ILLICIT).groupby(rows["step"]).sum().iloc[::-1].cumsum()
-    starts = cases.index[cases >= min(3 * ENOUGH_CASES, cases.max())]
-    if starts.empty:
-        return None
+    cases = (rows["label"] == ILLICIT).groupby(rows["step"]).sum().iloc[::-1]
+    starts = cases.index[cases.cumsum() >= min(3 * ENOUGH_CASES, cases.sum())]
     since = starts[0]
     recent = summarise(rows[rows["step"] >= since])
-    floor = validation["intervals"]["pr_auc"][0]
-    if not recent["enough"] or recent["pr_auc"] >= limit:
+    if not (validation["enough"] and recent["enough"]):
         return None
-    if recent["intervals"]["pr_auc"][1] >= floor:
+    limit = 2 / 3 * validation[rate]
+    if recent[rate] >= limit or recent["intervals"][rate][1] >= validation["intervals"][rate][0]:
         return None
     for step in starts[1:]:
         part = rows[rows["step"] == step]
-        if (measure(part["label"], part["score"], part["alert"])["pr_auc"] or 0) >= limit:
-            break
-        since = step
-    return {"since": int(since), **summarise(rows[rows["step"] >= since])}
+        if cases[step] >= ENOUGH_CASES:
+            if (measure(part["label"], part["score"], part["alert"])[rate] or 0) >= limit:
+                break
+            since = step
+    return {"since": int(since), "rate": rate, **summarise(rows[rows["step"] >= since])}

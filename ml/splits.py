@@ -143,7 +143,7 @@ def default_until(labels: pd.DataFrame, steps: list[int]) -> int:
         return PAPER_CUTS[0]
     # Training and validation need a step with a case each, even if that leaves none to test on.
     with_cases = sorted(map(int, labels.loc[labels["label"] == ILLICIT, "step"].unique()))
-    return max([labelled[max(int(TRAINED_SHARE * len(labelled)) - 1, 0)], *with_cases[:2]])
+    return max(labelled[: max(int(TRAINED_SHARE * len(labelled)), 2)] + with_cases[:2])
 
 
 def for_training(

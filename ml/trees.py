@@ -85,9 +85,12 @@ class Trees:
             offset,
         )
 
-    def output(self, x: NDArray[np.float32]) -> NDArray[np.float64]:
+    def check_columns(self, x: NDArray[np.floating]) -> None:
         if self.feature.max() >= x.shape[1]:
             raise ValueError(f"the trees read more than these {x.shape[1]} columns")
+
+    def output(self, x: NDArray[np.float32]) -> NDArray[np.float64]:
+        self.check_columns(x)
         route = (self.left, self.right, self.feature, self.threshold, self.missing_left)
         total: NDArray[np.float64] = _sum_leaves(x, self.roots, *route, self.value)
         return total + self.offset

@@ -1,7 +1,7 @@
 """What an evaluation amounts to, in sentences for someone who will not read its tables."""
 
 from ml.dates import span
-from ml.metrics import ENOUGH_CASES, Result
+from ml.metrics import ENOUGH_CASES, TITLES, Result
 from ml.runs import Run
 from ml.scoring import STALE
 
@@ -63,10 +63,11 @@ def warnings(result: Result, run: Run) -> list[str]:
             "validation steps, on which the model and its threshold were chosen."
         )
     if drift := result["drift"]:
+        rate = drift["rate"]
         steps = span([drift["since"], result["steps"][-1]], run.manifest.window_days)
         said.append(
-            f"The model has decayed: on {steps} its PR-AUC is {drift['pr_auc']:.2f}, against "
-            f"{result['validation']['pr_auc']:.2f} on validation. Retrain it on the newest labels "
+            f"The model has decayed: on {steps} its {TITLES[rate]} is {drift[rate]:.2f}, against "
+            f"{result['validation'][rate]:.2f} on validation. Retrain it on the newest labels "
             "with `txsift ml train --until last`."
         )
     if result["positives_only"]:

@@ -142,14 +142,17 @@ def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
         print_json(result)
         return
     for title, rows in (
-        ("By step", tables.by_step(result, saved.manifest.window_days)),
+        ("By step", tables.narrow(tables.by_step(result, saved.manifest.window_days))),
         ("At an alert budget", tables.budgets(result)),
         ("Address coverage", tables.coverage(result)),
+        ("Parts of the test", tables.narrow(tables.overall(result)[1:])),
+        ("Models compared", tables.narrow(tables.comparison(result))),
         ("Confusion matrix", tables.confusion(result)),
-        (f"Run {saved.name}, illicit class, with 95% intervals", tables.overall(result)),
+        ("Illicit class, with 95% intervals", tables.headline(result)),
     ):
         if rows:
             print_table(rows, title)
+    print(f"Run {saved.name}: {saved.main.title}.")
     print(" ".join(result["verdict"]), *result["warnings"], *saved.manifest.notes, sep="\n")
 
 
@@ -232,7 +235,7 @@ def _print_reasons(result: dict[str, Any]) -> None:
     print_table(reasons, "Why")
     for name in ("addresses", "neighbours"):
         if result[name]:
-            print_table(result[name], f"MAGNN's attention: {name}")
+            print_table(result[name], f"Attended {name}")
     if not result["magnn"]:
         print("This run's model does not use MAGNN, so there is no attention to show.")
     print("To see it in Neo4j Browser (`txsift db browser`):\n", result["query"], sep="\n")

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from numbers import Integral, Real
@@ -50,12 +51,17 @@ def section(title: str, *pieces: str) -> Markup:
 
 
 def paragraph(*text: str) -> Markup:
-    return Markup("<p>{}</p>").format(join(*text))
+    return Markup("<p>{}</p>").format(_with_code(join(*text)))
 
 
 def note(text: str, kind: str = "info") -> Markup:
     """`kind` is "info", "warning" or "good"."""
-    return Markup('<p class="note {}">{}</p>').format(kind, text)
+    return Markup('<p class="note {}">{}</p>').format(kind, _with_code(text))
+
+
+def _with_code(text: str) -> Markup:
+    """Messages that also go to a terminal mark their commands with backticks."""
+    return Markup(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", escape(text)))
 
 
 def link(text: str, url: str) -> Markup:

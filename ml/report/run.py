@@ -70,15 +70,15 @@ def _verdict(result: Result) -> Markup:
 
 def _performance(result: Result, window_days: int | None) -> Markup:
     charts = row(
-        _over_time(result, ("pr_auc",), window_days),
-        _over_time(result, ("recall", "precision"), window_days),
+        over_time(result, ("pr_auc",), window_days),
+        over_time(result, ("recall", "precision"), window_days),
     )
     return section(
         "Performance over time",
         charts if len(result["per_step"]) > 1 else "",
         table(
             pd.DataFrame(tables.overall(result)),
-            "For the illicit class, with 95% bootstrap intervals.",
+            "For the illicit class, with 95% intervals.",
         ),
         row(
             table(
@@ -91,7 +91,8 @@ def _performance(result: Result, window_days: int | None) -> Markup:
     )
 
 
-def _over_time(result: Result, rates: tuple[str, ...], window_days: int | None) -> Markup:
+def over_time(result: Result, rates: tuple[str, ...], window_days: int | None) -> Markup:
+    """A chart of `result["per_step"]`, with its intervals."""
     steps = result["per_step"]
     x = np.array(
         [s["step"] if window_days is None else first_day(s["step"], window_days) for s in steps]

@@ -3,26 +3,35 @@
 from typing import Any
 
 from ml.dates import first_day
-from ml.metrics import Result
+from ml.metrics import TITLES, Result
 
 Rows = list[dict[str, Any]]
 
-TITLES = {
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1",
-    "pr_auc": "PR-AUC",
-    "roc_auc": "ROC-AUC",
-}
+
+def headline(result: Result) -> Rows:
+    rates = _rates(result, result) | {"accuracy": f"{result['accuracy']:.2f}"}
+    return [{"metric": metric, "value": value} for metric, value in rates.items()]
+
+
+def narrow(rows: Rows) -> Rows:
+    """For a terminal: only PR-AUC keeps its interval, and there is no accuracy or ROC-AUC."""
+    kept = ("on", "model", "step", "illicit", "PR-AUC")
+    return [
+        {
+            name: cell if name in kept or cell is None else cell.split()[0]
+            for name, cell in row.items()
+            if name not in ("cases", "accuracy", "ROC-AUC")
+        }
+        for row in rows
+    ]
 
 
 def overall(result: Result) -> Rows:
-    """The whole test, its periods and its transactions with addresses, then the rivals."""
+    """The whole test, its periods and its transactions with addresses."""
     parts = {result["span"]: result} | {f"steps {p['steps']}": p for p in result["periods"]}
     covered = result["with_addresses"]
     if covered and covered["cases"] < result["cases"]:
         parts["with addresses"] = covered
-    parts |= {f"compared: {rival['title']}": rival for rival in result["comparison"][1:]}
     return [
         {"on": name, **_row(part, result), "accuracy": part["accuracy"]}
         for name, part in parts.items()
@@ -30,7 +39,9 @@ def overall(result: Result) -> Rows:
 
 
 def comparison(result: Result) -> Rows:
-    return [{"model": model["title"], **_rates(model, result)} for model in result["comparison"]]
+    """No rows where the run has no rival."""
+    models = result["comparison"]
+    return [{"model": m["title"], **_rates(m, result)} for m in models if len(models) > 1]
 
 
 def by_step(result: Result, window_days: int | None) -> Rows:
@@ -90,6 +101,6 @@ def _rates(part: Result, result: Result) -> dict[str, str | None]:
         if not part["enough"]:
             return f"{part[rate]:.2f} (too few)"
         low, high = part["intervals"][rate]
-        return f"{part[rate]:.2f} ({low:.2f}-{high:.2f})"
+        return f"{part[rate]:.2f} [{low:.2f},{high:.2f}]"
 
     return {title(rate, result): shown(rate) for rate in TITLES}

@@ -1,0 +1,74 @@
+"""The report, in a real browser."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from ml.report.figures import bars
+from ml.report.page import table, write_page
+from tests.ml.simulated import Files, reply, scored
+
+MARKUP = "<img src=x onerror=alert(1)>$_^$"
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(offline=True)
+        trouble = []
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error.message))
+        page.on("request", lambda sent: sent.is_navigation_request() or trouble.append(sent.url))
+        yield page
+        browser.close()
+    assert trouble == []
+
+
+def test_it_opens_offline_with_the_verdict_first_and_sorts_its_alerts(
+    txsift, graph, tmp_path, page
+):
+    files = Files.simulated(tmp_path / "chain", steps=8, per_step=250)
+    files = files.each(lambda rows: rows.assign(**(rows.filter(like="txId") + MARKUP)))
+    files.load(txsift, graph, tmp_path / "files")
+    reply(txsift, "ml", "train")
+    result = reply(txsift, "ml", "eval")
+    page.goto(Path(reply(txsift, "ml", "report")["report"]).as_uri())
+
+    assert page.locator("h2").all_inner_texts() == [
+        "Verdict",
+        "Performance over time",
+        "Leakage audit",
+        "What drives the scores",
+        "Top alerts",
+        "Models compared",
+        "The graph and the run",
+    ]
+    assert (
+        f"found {result['tp']} of {result['illicit']}" in page.locator(".note").first.inner_text()
+    )
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    page.set_viewport_size({"width": 420, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 420
+
+    alerts = page.locator("table.sortable tbody tr")
+    listed = alerts.locator("code").all_text_contents()
+    scores = scored(txsift, tmp_path / "scores.csv").set_index("id")["score"]
+    assert scores[listed].tolist() == scores.nlargest(len(listed)).tolist()
+    assert alerts.locator("svg").count() == alerts.locator("ul").count() == len(listed) > 5
+    page.get_by_role("button", name="score").click()
+    assert scores[alerts.locator("code").all_text_contents()].is_monotonic_increasing
+
+
+def test_users_text_stays_text_and_numbers_sort_as_numbers(tmp_path, page):
+    frame = pd.DataFrame({MARKUP: [MARKUP, "b", "c"], "amount": [1000.5, None, 9]})
+    chart = bars(frame.set_index(MARKUP)["amount"], "x", MARKUP)
+    write_page(tmp_path / "page.html", MARKUP, MARKUP, table(frame, MARKUP, sortable=True), chart)
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.locator("img").count() == 1
+    for order in (["b", "c", MARKUP], [MARKUP, "c", "b"]):
+        page.get_by_role("button", name="amount").click()
+        assert page.locator("td:first-child").all_inner_texts() == order
