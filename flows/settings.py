@@ -1,9 +1,10 @@
 """Settings, from TXSIFT_* environment variables. docs/commands.md describes them."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import (
+    AfterValidator,
     ModelWrapValidatorHandler,
     PositiveInt,
     SecretStr,
@@ -19,7 +20,8 @@ from cypher.server.process import Options
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TXSIFT_", env_ignore_empty=True)
 
-    workspace: Path = Path("txsift-workspace")
+    # Absolute, because flow runs and cluster workers have working folders of their own.
+    workspace: Annotated[Path, AfterValidator(Path.absolute)] = Path("txsift-workspace")
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr = SecretStr("")
@@ -27,6 +29,7 @@ class Settings(BaseSettings):
     heap_mb: PositiveInt | None = None
     page_cache_mb: PositiveInt | None = None
     maven_mirror: str | None = None
+    dask_scheduler: str | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -40,6 +43,10 @@ class Settings(BaseSettings):
     @property
     def runs(self) -> Path:
         return self.workspace / "runs"
+
+    @property
+    def inbox(self) -> Path:
+        return self.workspace / "inbox"
 
     @property
     def scratch(self) -> Path:
