@@ -1,0 +1,134 @@
+"""A MAGNN epoch against the same equations per instance in DGL; and an epoch around a hub.
+
+The workload is steps 1-34 of the Elliptic graph in scope labelled (29,699 transactions, 2.9 million
+instances) with 165 and 8 random features. Each step takes a forward pass, a backward pass and an
+Adam update. Both sides start from the same weights, and have their index arrays built beforehand.
+"""
+
+import pickle
+import resource
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
+
+from benchmarks.measure import Data, Row, Timing, agree, timed
+from ml import export
+from ml.encoders import EMBEDDING_WIDTH, Encoder, Example
+from ml.encoders.batches import Batch
+from ml.encoders.magnn import MAGNN
+from ml.encoders.metapaths import Instances
+from ml.encoders.network import ATTENTION_WIDTH, HEADS, HIDDEN, Indices, Layout, elu
+from ml.optional import require_dgl
+from ml.subgraph import ADDRESS_TYPES, Subgraph
+
+TX_WIDTH, ADDRESS_WIDTH = 165, 8
+HUB = 100_000
+
+
+def run(data: Data) -> Iterator[Row]:
+    with data.graph(data.shared / "data" / "elliptic-graph") as graph:
+        steps = [export.subgraph(graph, step, "labelled") for step in range(1, 35)]
+    ours, theirs = (_apart(data, steps, network) for network in (MAGNN, PerInstance))
+    agree(np.allclose(ours.result, theirs.result, rtol=1e-3), True, "the loss of each step")
+    assert ours.megabytes and theirs.megabytes
+    note = f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory"
+    yield Row("MAGNN epoch", ours, "per instance in DGL", theirs, "30, in 1/8 of the memory", note)
+
+    hub = _apart(data, [_hub(steps[0])], MAGNN)
+    yield Row(f"MAGNN epoch, an address with {HUB:,} transactions", hub, target="4 GB")
+
+
+class PerInstance(MAGNN):
+    """The same parameters, with a node for each instance and DGL's fused attention kernels."""
+
+    @staticmethod
+    def layout(subgraph: Subgraph, rows: Indices) -> Layout:
+        layout = MAGNN.layout(subgraph, rows)
+        for metapath in ADDRESS_TYPES:
+            found = Instances.of(layout, metapath)
+            a = np.repeat(found.addresses, np.diff(found.caller_starts))
+            left = pd.DataFrame({"v": found.callers, "a": a})
+            a = np.repeat(found.addresses, np.diff(found.member_starts))
+            triples = left.merge(pd.DataFrame({"a": a, "u": found.members})).sort_values("v")
+            layout[metapath] = np.ascontiguousarray(triples.to_numpy().T)
+        return layout
+
+    def forward(self, txs: Tensor, adds: Tensor, layout: Layout) -> Tensor:
+        dgl, h, outputs = require_dgl("This benchmark"), self.tx(txs), []
+        readout = self.readout.view(3, HEADS, HIDDEN, -1).transpose(0, 1).flatten(0, 2)
+        for index, metapath in enumerate(ADDRESS_TYPES):
+            targets = torch.tensor(Instances.of(layout, metapath).targets)
+            output = h.new_zeros(len(layout["rows"]), readout.shape[1])
+            if len(targets):
+                v, a, u = torch.tensor(layout[metapath])
+                r1, r2 = self.relations[index]
+                t = (adds @ self.address[index, :-1] + self.address[index, -1]).index_select(0, a)
+                h_v, h_u = h.index_select(0, targets[v]), h.index_select(0, u)
+                encoded = torch.cat([h_v + t * r1, t, h_u + t * r2], 1)
+                graph = dgl.heterograph({("instance", "of", "Tx"): (torch.arange(len(v)), v)})
+                logits = leaky_relu(encoded @ self.heads[index].flatten(0, 1))
+                alpha = dgl.ops.edge_softmax(graph, logits)
+                heads = dgl.ops.u_mul_e_sum(graph, encoded[:, None], alpha[:, :, None])
+                output = output.index_copy(0, targets, elu(heads).flatten(1) @ readout)
+            outputs.append(output)
+        keys, values = torch.stack(outputs).split([ATTENTION_WIDTH, EMBEDDING_WIDTH], 2)
+        return elu((self.metapaths(keys)[:, None, None] * values).sum(0) + self.bias)
+
+
+def _hub(model: Subgraph) -> Subgraph:
+    """Every transaction touches the hub, and spends from and pays an address of its own."""
+    tx = np.arange(HUB)
+    edges = {
+        "tx": np.tile(tx, 3),
+        "add": np.append(np.zeros(HUB, np.int64), 1 + np.arange(2 * HUB)),
+        "spends": np.concatenate([tx % 2 == 0, tx >= 0, tx < 0]),
+    }
+    txs, adds = pd.DataFrame({"label": tx % 2}), pd.DataFrame(index=range(2 * HUB + 1))
+    return replace(model, txs=txs, adds=adds, edges=pd.DataFrame(edges))
+
+
+def _apart(data: Data, steps: list[Subgraph], network: type[MAGNN]) -> Timing:
+    """Train in a process of its own. A fork server's child does not inherit this one's peak."""
+    path = data.new_folder() / "steps"
+    path.write_bytes(pickle.dumps(steps))
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+        return process.submit(_train, path, network, data.repeats).result()
+
+
+def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
+    """The median epoch, the process's peak memory, and each step's loss in the first epoch."""
+    random, batches, losses = np.random.default_rng(0), [], []
+    for step in pickle.loads(path.read_bytes()):
+        txs = random.standard_normal((len(step.txs), TX_WIDTH), np.float32)
+        adds = random.standard_normal((len(step.adds), ADDRESS_WIDTH), np.float32)
+        rows = np.flatnonzero(step.has_addresses)
+        batch = Batch.of(Example(step, txs, address_features=adds), rows, network)
+        batches.append((batch, torch.tensor(step.txs["label"].to_numpy(np.float32)[rows])))
+    torch.manual_seed(0)
+    encoder = Encoder("magnn", TX_WIDTH, ADDRESS_WIDTH, True)
+    encoder.network = network(TX_WIDTH, ADDRESS_WIDTH)
+    optimiser = torch.optim.Adam(encoder.parameters(), fused=True)
+
+    def epoch(batches: list[tuple[Batch, Tensor]] = batches) -> None:
+        for batch, labels in batches:
+            optimiser.zero_grad()
+            loss = binary_cross_entropy_with_logits(encoder(batch)[1], labels)
+            loss.backward()
+            optimiser.step()
+            losses.append(loss.item())
+
+    epoch(batches[:1])  # loads the compiled code, or DGL
+    seconds = timed(epoch, repeats).seconds
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Timing(
+        seconds, peak / 2 ** (20 if sys.platform == "darwin" else 10), losses[: len(batches)]
+    )
