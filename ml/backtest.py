@@ -93,6 +93,7 @@ def backtest(
         "fits": len(cases),
         "magnn": course.stack is not None,
         "positives_only": positives_only,
+        "probabilities": not start.positives_only,
         **_results(judged, store.steps, delay, alerts_per_step),
     }
     rows = rows[rows["delay"] == delay].sort_values(["step", "rank"], ignore_index=True)
@@ -176,7 +177,9 @@ def _refit(
     frames = []
     for step, delay in cases:
         score = trees.score(course.inputs(step, until))
-        txs = course.history.store.txs(step)[["id", "label"]].assign(step=step, delay=delay)
+        txs = course.history.store.txs(step)[["id", "label", "has_addresses"]].assign(
+            step=step, delay=delay
+        )
         frames.append(txs.assign(score=score, rank=ranks(score), alert=rule.alerts(score)))
     return pd.concat(frames)
 
@@ -186,11 +189,14 @@ def _results(
 ) -> dict[str, Any]:
     rows = judged[judged["delay"] == delay]
     common = judged[judged["step"].isin(judged.loc[judged["delay"] > delay, "step"])]
+    covered = rows[rows["has_addresses"]]
     budgets = sorted({*metrics.BUDGETS[:4], budget or metrics.BUDGETS[0]})
     return {
         **metrics.summarise(rows),
         "per_step": metrics.per_step(rows),
         "periods": metrics.periods(rows, all_steps),
+        "with_addresses": metrics.summarise(covered) if len(covered) else None,
+        "comparison": [],
         "budgets": metrics.at_budgets(rows, budgets),
         "delay_steps": sorted(map(int, common["step"].unique())),
         "per_delay": [

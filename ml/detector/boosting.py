@@ -18,10 +18,10 @@ from cypher.errors import TxsiftError
 from ml.detector.examples import Examples
 from ml.models.interface import Explanation, Scores
 
-ROUNDS = 400
+ROUNDS = 300
 SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.04,
+    "learning_rate": 0.05,
     "num_leaves": 31,
     # The features overlap heavily, and a tree that sees few of them learns less by heart.
     "feature_fraction": 0.15,

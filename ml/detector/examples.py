@@ -11,7 +11,7 @@ from ml.detector.inputs import Targets
 from ml.subgraph import ILLICIT, LICIT
 
 MOST = {ILLICIT: 15_000, LICIT: 50_000}  # rows, so that a fit's time and memory are bounded
-HALF_WEIGHT_AGE = 4  # labelled steps
+HALF_WEIGHT_AGE = 1  # labelled steps
 
 
 @dataclass(frozen=True)
