@@ -1,0 +1,78 @@
+"""Leakage-Resistant and Explainable Machine Learning for Bitcoin Transaction Analysis."""
+
+from pathlib import Path
+
+from cypher.graph import Graph
+from ml import auditing, export, splits
+from ml.features import NAMED
+from ml.reproduce import elliptic
+from ml.reproduce.kept import Kept
+from ml.reproduce.leakage import experiments, report, results
+from ml.reproduce.outcome import Outcome, few_cases, publish
+from ml.reproduce.study import Study, paper_split, read_steps
+from ml.runs import data_digest
+from ml.store import open_store
+from ml.workers import InProcess, Workers
+
+TITLE = "Leakage-resistant evaluation, reproduced"
+HEADLINE = {
+    "models": "Three models on later steps",
+    "splits": "The random forest by split, with what joins training to test",
+    "time-step": "The random forest with and without the time step",
+}
+
+
+def reproduce(
+    graph: Graph,
+    folder: Path,
+    seeds: int = 1,
+    workers: Workers | None = None,
+    scratch: Path | None = None,
+    kept: Path | None = None,
+) -> Outcome:
+    """Run every experiment with `seeds` seeds from 42. The report and its CSVs go in `folder`.
+
+    Finished work waits in `kept` (by default inside `folder`) for a later call to resume from.
+    """
+    workers, chosen = workers or InProcess(graph), [splits.PAPER_SEED + n for n in range(seeds)]
+    # Supplied columns are the same in either scope, and fewer rows are quicker to read.
+    scope = "labelled" if export.feature_names(graph) else "all"
+    with open_store(graph, scratch, scope) as store:
+        labels = export.labels(graph)
+        split = paper_split(labels, store.steps, splits.PAPER_CUTS)
+        folder.mkdir(parents=True, exist_ok=True)
+        read_steps(graph, store, labels, workers)
+        audits = [auditing.audit(graph, each) for each in (split, splits.shuffled(labels))]
+        not_elliptic = elliptic.difference(graph)
+
+        columns, said = _columns(store.feature_names)
+        done = Kept.under(
+            kept or folder / "kept", "leakage", data_digest(store.digests, store.steps[-1])
+        )
+        study = Study(store, split, {experiments.FEATURES: columns}, done, graph.window_days)
+        jobs = [fit for seed in chosen for fit in experiments.fits(seed)]
+        found = study.run(experiments.run, jobs, workers)
+
+    inputs = [experiments.TIME_STEP, *columns]
+    tables = results.tables(found, audits, inputs, compare=not_elliptic is None)
+    notes = [
+        said,
+        "The time step is an input too, as in the paper. No other txsift model reads it.",
+        "The random split is here to show how much it flatters a model. Trust the temporal one.",
+        *few_cases(study),
+    ]
+    outcome = Outcome(folder / "leakage.html", tables, HEADLINE, chosen, not_elliptic, notes)
+    publish(outcome, study, TITLE, *report.sections(study, found, tables, audits, inputs))
+    return outcome
+
+
+def _columns(supplied: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    """The models' inputs, and a sentence that says what they are."""
+    if elliptic.has_columns(supplied):
+        return elliptic.COLUMNS, f"The models read feature_1 to {elliptic.COLUMNS[-1]}."
+    if supplied:
+        return supplied, f"The graph's {len(supplied)} feature columns stand in for Elliptic's."
+    return NAMED, (
+        f"The graph has no feature columns, so {len(NAMED)} features derived from the graph stand "
+        "in for Elliptic's."
+    )

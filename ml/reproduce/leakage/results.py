@@ -1,0 +1,90 @@
+"""The leakage paper's tables, from the results of its fits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from ml import auditing
+from ml.classifiers import CLASSIFIERS
+from ml.features import describe
+from ml.reproduce.kept import Record
+from ml.reproduce.leakage import published
+from ml.reproduce.leakage.experiments import MODELS, TOP, Fit
+from ml.reproduce.tables import Published, beside, over_seeds
+
+METRICS = ["accuracy", "precision", "recall", "f1", "roc_auc", "pr_auc"]
+CELLS = ["tn", "fp", "fn", "tp"]
+
+
+def tables(
+    results: Mapping[Fit, Record], audits: list[Record], columns: list[str], compare: bool
+) -> dict[str, pd.DataFrame]:
+    """With `compare`, the paper's figures stand beside the measured ones."""
+    seeds = list(dict.fromkeys(fit.seed for fit in results))
+
+    def paper(figures: Published) -> Published | None:
+        return figures if compare else None
+
+    def scores(
+        key: str, variants: Mapping[str, Mapping[str, Any]], figures: Published | None, part: str
+    ) -> pd.DataFrame:
+        rows = [
+            {key: name, "seed": seed, **results[Fit(seed, **variant)][part]}
+            for name, variant in variants.items()
+            for seed in seeds
+        ]
+        return beside(over_seeds(pd.DataFrame(rows), [key], METRICS), [key], METRICS, figures)
+
+    models = {CLASSIFIERS[model].title: {"model": model} for model in MODELS}
+    kinds = {kind: {"split": kind} for kind in ("temporal", "random")}
+    steps = {"with": {"time_step": True}, "without": {"time_step": False}}
+    first = {title: results[Fit(seeds[0], **model)] for title, model in models.items()}  # type: ignore[arg-type]
+
+    confusion = pd.DataFrame(
+        {"model": title, **{cell: record["test"][cell] for cell in CELLS}}
+        for title, record in first.items()
+    )
+    crossing = pd.DataFrame(
+        {"split": audit["split"], **row}
+        for audit in audits
+        for row in auditing.crossing_rows(audit)
+    )
+    by_split = scores("split", kinds, paper(published.SPLITS), "test")
+    counts = crossing[crossing["between"] == "train-test"].drop(columns="between")
+    return {
+        "models": scores("model", models, paper(published.MODELS), "test"),
+        "validation": scores("model", models, None, "val"),
+        "periods": pd.DataFrame(
+            {"model": title, **period} for title in first for period in first[title]["periods"]
+        ),
+        "confusion": beside(confusion, ["model"], CELLS, paper(published.CONFUSION)),
+        "splits": by_split.merge(counts, on="split"),
+        "partitions": pd.DataFrame(
+            {"split": audit["split"], **row}
+            for audit in audits
+            for row in auditing.partition_rows(audit)
+        ),
+        "audit": beside(crossing, ["split", "between"], ["edges"], paper(published.EDGES)),
+        "shap": _shap({s: results[Fit(s)]["shap"] for s in seeds}, columns, paper(published.SHAP)),
+        "time-step": scores("time_step", steps, paper(published.TIME_STEP), "test"),
+        "fits": pd.DataFrame({**vars(fit), **record["test"]} for fit, record in results.items()),
+    }
+
+
+def _shap(
+    samples: Mapping[int, Record], columns: list[str], figures: Published | None
+) -> pd.DataFrame:
+    """The top ten, and then whichever of the paper's top ten are not among them."""
+    rows = pd.concat(
+        pd.DataFrame({"feature": columns, "seed": seed, "mean_abs_shap": sample["effects"]})
+        for seed, sample in samples.items()
+    )
+    ranked = over_seeds(rows, ["feature"], ["mean_abs_shap"])
+    ranked = ranked.sort_values("mean_abs_shap", ascending=False, kind="stable")
+    ranked.insert(0, "rank", range(1, len(ranked) + 1))
+    top = ranked[(ranked["rank"] <= TOP) | ranked["feature"].isin(list(figures or ()))]
+    titles = [describe(name).title for name in top["feature"]]
+    if titles != [name.replace("_", " ") for name in top["feature"]]:
+        top.insert(2, "meaning", titles)
+    return beside(top.reset_index(drop=True), ["feature"], ["mean_abs_shap"], figures)

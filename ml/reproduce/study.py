@@ -1,0 +1,153 @@
+"""What both papers' experiments stand on: a split, its features, and jobs that resume."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cypher.errors import TxsiftError
+from cypher.graph import Graph
+from ml import metrics, splits
+from ml.dates import span
+from ml.optional import Unavailable
+from ml.reproduce.kept import Kept, Record
+from ml.splits import Split
+from ml.store import Store
+from ml.subgraph import ILLICIT, LICIT
+from ml.workers import Workers
+
+log = logging.getLogger(__name__)
+
+# As scikit-learn's `predict`, where a tied vote is licit. A sum of votes is off by a rounding.
+BOUNDARY = 0.5 + 1e-9
+FEWEST_CASES = 4  # of each class: the experiments divide training and test cases further
+
+
+class Job(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Small enough to travel to a worker. Every matrix has a row for each of `split.rows`."""
+
+    store: Store
+    split: Split
+    feature_sets: dict[str, tuple[str, ...]]
+    kept: Kept
+    window_days: int | None
+
+    def features(self, step: int, feature_set: str) -> pd.DataFrame:
+        """A row for each of the step's transactions."""
+        columns, inputs = list(self.feature_sets[feature_set]), self.store.inputs(step)
+        if derived := [name for name in columns if name not in inputs]:
+            inputs = inputs.join(self.store.named(step)[derived])
+        return inputs[columns]
+
+    def matrix(self, feature_set: str) -> NDArray[np.float32]:
+        of_step = partial(self.features, feature_set=feature_set)
+        return self.store.memo(f"matrix-{feature_set}", lambda: self.gather(of_step))
+
+    def gather(self, of_step: Callable[[int], Any]) -> NDArray[np.float32]:
+        """The split's rows, out of tables with a row for each of a step's transactions."""
+        blocks = []
+        for step, ids in self.split.rows.groupby("step")["id"]:
+            at = pd.Index(self.store.txs(int(str(step)))["id"]).get_indexer(pd.Index(ids))
+            blocks.append(np.asarray(of_step(int(str(step))), np.float32)[at])
+        by_step = np.argsort(self.split.rows["step"].to_numpy(), kind="stable")
+        return np.concatenate(blocks)[np.argsort(by_step)]
+
+    def span(self, *parts: str) -> str:
+        return span(self.split.steps(*parts), self.window_days)
+
+    def run(
+        self, work: Callable[["Study", AnyJob], Record], jobs: Sequence[AnyJob], workers: Workers
+    ) -> dict[AnyJob, Record]:
+        """Each job's result. One that cannot run here has only `missing`, which says why."""
+        if done := sum(self.kept.has(job.name) for job in jobs):
+            log.info("Resuming: %d of %d jobs were done on this data before", done, len(jobs))
+        results = workers.map(partial(_resumed, work, self), jobs, "Experiments")
+        return dict(zip(jobs, results, strict=True))
+
+
+def _resumed(
+    work: Callable[[Study, AnyJob], Record], study: Study, _: Graph, job: AnyJob
+) -> Record:
+    try:
+        return study.kept.record(job.name, partial(work, study, job))
+    except Unavailable as error:  # not kept, so that it runs once the library is there
+        return {"missing": str(error)}
+
+
+def read_steps(graph: Graph, store: Store, labels: pd.DataFrame, workers: Workers) -> None:
+    """Export the labelled steps. Work is kept under their digests, so those must still hold."""
+    store.fill(workers, sorted(map(int, labels["step"].unique())))
+    if {step.step: step.digest for step in graph.steps()} != store.digests:
+        raise TxsiftError("the graph changed while it was read; wait for the load, and run again")
+
+
+def paper_split(
+    labels: pd.DataFrame, steps: list[int], cuts: tuple[int, int], labelled: str = "labelled"
+) -> Split:
+    """The paper's cuts on Elliptic's steps; elsewhere, the partitions of `ml train`."""
+    splits.require_labels(labels)
+    if (count := labels["step"].nunique()) < len(splits.PARTS):
+        raise TxsiftError(
+            f"the papers train, validate and test on separate steps, and only {count} of the "
+            f"graph's steps {'has' if count == 1 else 'have'} transactions that are {labelled}; "
+            "load more steps"
+        )
+    if steps == splits.ELLIPTIC_STEPS and labels["step"].max() > cuts[1]:
+        split = splits.cut(labels, *cuts)
+    else:
+        split = splits.temporal(labels, splits.default_until(labels, steps))
+    if split.positives_only:
+        raise TxsiftError(
+            "the papers' models learn from licit labels too, and the graph has few or none; "
+            "load some, or use `txsift ml train`, which does without them"
+        )
+    for part, purpose in zip(splits.PARTS, ("train", "validate", "test"), strict=True):
+        label, fewest = (
+            split.rows["label"][among(split, part)],
+            1 if part == "val" else FEWEST_CASES,
+        )
+        for name, value in (("illicit", ILLICIT), ("licit", LICIT)):
+            if (count := int((label == value).sum())) < fewest:
+                raise TxsiftError(
+                    f"the transactions that are {labelled} leave {count} {name} to {purpose} on, "
+                    f"and the experiments need {fewest}; load more labels or steps"
+                )
+    return split
+
+
+def among(split: Split, *parts: str) -> NDArray[np.bool_]:
+    return split.rows["part"].isin(parts).to_numpy()
+
+
+def judge(rows: pd.DataFrame, scores: NDArray[np.float64]) -> Record:
+    """The six metrics and the confusion matrix, at the classifier's own boundary."""
+    return metrics.measure(rows["label"], scores, scores > BOUNDARY)
+
+
+def by_period(study: Study, scores: NDArray[np.float64]) -> list[Record]:
+    """F1 with its interval, on the test steps and on Elliptic's two periods."""
+    rows = study.split.rows[among(study.split, "test")].assign(
+        score=scores, alert=scores > BOUNDARY
+    )
+    periods = {study.span("test"): metrics.summarise(rows)} | {
+        f"steps {period['steps']}": period for period in metrics.periods(rows, study.store.steps)
+    }
+    return [
+        {"on": name, "illicit": result["illicit"], "f1": result["f1"]}
+        | dict(zip(("f1_low", "f1_high"), result["intervals"].get("f1", [None] * 2), strict=True))
+        for name, result in periods.items()
+    ]
