@@ -1,0 +1,52 @@
+"""Counts, metrics and alerts, as the artifacts that Prefect's dashboard shows."""
+
+import csv
+import heapq
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
+
+TOP_ALERTS = 50
+
+
+def table(key: str, description: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Prefect keeps a history for each key."""
+    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    if cells:
+        create_table_artifact(cells, f"txsift-{key}", description)
+
+
+def counts(key: str, description: str, numbers: Mapping[str, Any]) -> None:
+    rows = []
+    for name, value in numbers.items():
+        for part, number in value.items() if isinstance(value, dict) else [("", value)]:
+            if isinstance(number, int):
+                rows.append({"what": f"{name} {part}".replace("_", " ").strip(), "count": number})
+    table(key, description, rows)
+
+
+def metrics(result: dict[str, Any]) -> None:
+    from ml.report import tables
+
+    table("metrics", "The illicit class, with 95% intervals", tables.overall(result))
+    text = "\n\n".join([" ".join(result["verdict"]), *result["warnings"]])
+    create_markdown_artifact(text, "txsift-verdict", f"Run {result['run']}")
+
+
+def alerts(scores: Path) -> None:
+    """The highest alerts of a CSV that ml.scoring wrote."""
+    with scores.open(encoding="utf-8", newline="") as file:
+        raised = (row for row in csv.DictReader(file) if row["alert"] == "1")
+        top = heapq.nlargest(TOP_ALERTS, raised, lambda row: float(row["score"]))
+    shown = ("id", "step", "time", "amount_btc", "reasons")
+    rows = [{"score": float(r["score"]), **{k: r[k] for k in shown if r[k]}} for r in top]
+    table("alerts", f"The highest alerts in `{scores.name}`", rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return round(value, 4) if math.isfinite(value) else None
+    return value

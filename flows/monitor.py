@@ -1,0 +1,146 @@
+"""The scheduled flow: from files that arrive in the inbox to a CSV of new alerts."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prefect import flow
+
+from cypher.errors import GraphError, TxsiftError
+from cypher.graph import Graph
+from etl import inbox
+from flows import artifacts, tasks
+from flows import parameters as p
+from flows.ledger import Ledger, open_ledger
+from flows.settings import Settings
+from flows.tasks import Facts
+from flows.workspace import open_graph
+
+if TYPE_CHECKING:
+    from ml.store import Store
+
+log = logging.getLogger(__name__)
+
+
+@flow(name="txsift-monitor", persist_result=False)
+def monitor(
+    model: p.Model = "detector",
+    alerts_per_step: p.AlertsPerStep = None,
+    seed: p.Seed = 42,
+    window_days: p.WindowDays = None,
+    settle_seconds: p.SettleSeconds = 10,
+) -> Facts:
+    """Load what is new in the inbox, scrape, retrain on new labels, and issue new alerts."""
+    settings = Settings()
+    done: Facts = {"loaded": [], "scraped": 0, "trained": None, "alerts": None}
+    with open_ledger(settings.workspace) as ledger, open_graph(settings) as graph:
+        memory = ledger.memory
+        memory.deliveries = inbox.look(settings.inbox, memory.deliveries, settle_seconds)
+        problems = _take_in(graph, ledger, window_days, done)
+        state = hashlib.sha256(repr(steps := graph.steps()).encode()).hexdigest()
+        if steps and (state != memory.graph or memory.due):
+            options = tasks.train_options(model, "temporal", alerts_per_step, False, seed)
+            with tasks.new_store() as store:
+                done["trained"] = _retrain(graph, store, ledger, options)
+                done["alerts"] = _issue(graph, store, ledger)
+            memory.graph = state
+            ledger.save()
+    if problems:  # only now, so that one faulty file costs no alert
+        raise TxsiftError(" ".join(f"{problem.rstrip('.')}." for problem in problems))
+    if not any(done.values()):
+        log.info("Nothing new")
+    return done
+
+
+def _take_in(graph: Graph, ledger: Ledger, window_days: int | None, done: Facts) -> list[str]:
+    """Load and scrape. Returns what went wrong with single files or with the explorer."""
+    deliveries, problems = ledger.memory.deliveries, []
+    tried = _receive(ledger, window_days)
+    if hashes := inbox.to_scrape(graph, deliveries):
+        try:
+            done["scraped"] = _scrape(ledger, hashes, window_days)
+        except GraphError:
+            raise
+        except TxsiftError as error:
+            problems.append(str(error))
+        tried |= _receive(ledger, window_days)
+    done["loaded"] = [name for name in tried if not deliveries[name].refused]
+    rows = [{"file": name, "outcome": deliveries[name].outcome} for name in tried]
+    artifacts.table("inbox", "Files that this run read", rows)
+    return [cause for name in tried if (cause := deliveries[name].refused)] + problems
+
+
+def _receive(ledger: Ledger, window_days: int | None) -> dict[str, None]:
+    if all(delivery.done for delivery in ledger.memory.deliveries.values()):
+        return {}
+    tried, deliveries = tasks.receive(ledger.memory.deliveries, window_days)
+    ledger.memory.deliveries.update(deliveries)
+    ledger.save()
+    return dict.fromkeys(tried)
+
+
+def _scrape(ledger: Ledger, hashes: list[str], window_days: int | None) -> int:
+    from flows.servers import scrape_server
+
+    if scrape_server() is None:
+        log.warning("%d hashes wait for an export. %s", len(hashes), tasks.NO_SERVER)
+        return 0
+    wanted = ledger.folder / "wanted.csv"
+    wanted.write_text("\n".join(["hash", *hashes, ""]))
+    scraped = tasks.scrape([wanted], window_days)
+    if scraped["failed"]:
+        log.info("%d hashes are unconfirmed or unknown; the next run asks again", scraped["failed"])
+    if got := scraped["wanted"] - scraped["failed"]:
+        artifacts.counts("scraped", "What this scrape got", scraped)
+    return int(got)
+
+
+def _retrain(graph: Graph, store: "Store", ledger: Ledger, options: Facts) -> str | None:
+    """The name of a new run, if labels have arrived and suffice for one."""
+    from ml import export, issuing, splits
+    from ml.runs import saved_runs
+
+    memory, run = ledger.memory, None
+    labels = store.memo("labels", lambda: export.labels(graph))
+    lesson = issuing.lesson(labels, store.feature_names)
+    deleted = bool(memory.runs) and memory.runs[-1] not in saved_runs(Settings().runs)
+    if lesson == memory.lesson and not deleted:
+        return None
+    try:
+        splits.for_training(labels, store.steps, "temporal", store.steps[-1])
+    except TxsiftError as error:
+        # Its cure speaks of options that the monitor does not have.
+        log.warning("No new model until more labels arrive: %s", str(error).partition(";")[0])
+    else:
+        run = tasks.train(store, "last", options)
+        memory.runs.append(run.name)
+    memory.lesson = lesson
+    ledger.save()
+    if run:
+        artifacts.metrics(tasks.evaluate(store, run))
+    return run.name if run else None
+
+
+def _issue(graph: Graph, store: "Store", ledger: Ledger) -> Path | None:
+    """Score the steps that hold something new, and publish their new alerts."""
+    from ml import export, issuing
+    from ml.runs import Run
+
+    memory = ledger.memory
+    if not memory.runs:
+        return None
+    unscored = {row["step"] for row in graph.read("scores/unscored", runs=memory.runs)}
+    memory.due = [step for step in store.steps if step in unscored or step in memory.due]
+    if not memory.due:
+        return None
+    ledger.save()  # once the nodes have scores, nothing else tells that their alerts are owed
+    run, scores = Run.open(Settings().runs, memory.runs[-1]), store.folder / "scores.csv"
+    counts = tasks.score(store, run, memory.due, scores)
+    labels = store.memo("labels", lambda: export.labels(graph))
+    new = issuing.write_new(scores, ledger.draft, run.name, set(memory.issued), labels)
+    log.info("Scored %d transactions: %d new alerts", counts["transactions"], len(new))
+    artifacts.counts("scored", "What this run scored", {**counts, "new_alerts": len(new)})
+    if path := ledger.issue(new):
+        artifacts.alerts(path)
+    return path
