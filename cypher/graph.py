@@ -174,9 +174,23 @@ def connect(uri: str, user: str, password: str, database: str | None = None) -> 
         yield graph
 
 
+class _Unlogged(list[object]):
+    """The driver takes the repr of all parameters for its debug log, even with logging off.
+
+    For a step's features that costs ten times as much as sending them.
+    """
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} values>"
+
+
 def _runner(tx: neo4j.ManagedTransaction) -> Run:
-    # Record.data() would walk every element of every list.
-    return lambda name, /, **values: [dict(row.items()) for row in tx.run(query(name), values)]
+    def run(name: str, /, **parameters: object) -> Rows:
+        values = {key: _Unlogged(v) if isinstance(v, list) else v for key, v in parameters.items()}
+        # Record.data() would walk every element of every list.
+        return [dict(record.items()) for record in tx.run(query(name), values)]
+
+    return run
 
 
 @contextmanager

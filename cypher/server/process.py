@@ -32,11 +32,13 @@ _FLAGS = (
     ),
     "-Dio.netty.tryReflectionSetAccessible=true",
     "-XX:+ExitOnOutOfMemoryError",
-    # A fixed young generation, so that the heap grows only when a step needs it to.
-    "-XX:+UseParallelGC",
-    "-XX:-UseAdaptiveSizePolicy",
-    "-Xmn384m",
-    "-Xms900m",
+    # This collector grows the heap only when a step needs it to; the others fill it first.
+    "-XX:+UseSerialGC",
+    "-Xmn600m",
+    "-XX:SurvivorRatio=4",
+    "-Xms1000m",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",  # a quicker start; the jars' digests are checked
 )
 
 
@@ -93,7 +95,7 @@ def launch(home: Path, options: Options) -> Server:
         (home / folder).mkdir(exist_ok=True)
     _set_password(home, jars)
     memory = psutil.virtual_memory().total >> 20
-    heap = max(options.heap_mb or memory // 4, 900)
+    heap = max(options.heap_mb or memory // 4, 1000)
     bolt, http = _free_ports()
     _configure(home, bolt=bolt, http=http, page_cache=options.page_cache_mb or memory // 4)
     arguments = [f"--home-dir={home}", f"--config-dir={home / 'conf'}", "--console-mode"]

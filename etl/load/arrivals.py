@@ -77,4 +77,4 @@ def arrivals(tables: Tables, step: int) -> Arrivals:
 def _frame(sql: duckdb.DuckDBPyConnection, select: str, step: int) -> pd.DataFrame:
     rows = sql.sql(select, params=[step]).to_arrow_table()
     frame: pd.DataFrame = rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-    return frame
+    return frame.astype(dict.fromkeys(frame.select_dtypes("str"), object))

@@ -10,16 +10,17 @@ import pandas as pd
 
 from cypher.graph import Run
 
+# Text is held as objects: it goes to the driver as such, and Arrow strings are slow to look up.
 CHAIN_COLUMNS = ["time", "value", "fee", "size", "input_count", "output_count"]
 TX_TYPES = {
     "row": "Int64",
-    "hash": "str",
+    "hash": "object",
     **dict.fromkeys(CHAIN_COLUMNS, "Int64"),
     "label": "Int64",
     "corrected": "boolean",
 }
-EDGE_TYPES = {"id": "str", "address": "str", "spends": "bool", "value": "Int64"}
-LINK_TYPES = {"id": "str", "parent": "str", "by_hash": "bool"}
+EDGE_TYPES = {"id": "object", "address": "object", "spends": "bool", "value": "Int64"}
+LINK_TYPES = {"id": "object", "parent": "object", "by_hash": "bool"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Content:
         nothing = {"txs": [], "file_columns": [], "own_columns": []}
         [stored] = run("load/read_step", step=step) or [nothing]
         rows, names = stored["txs"], [*stored["file_columns"], *stored["own_columns"]]
-        ids = pd.Index([tx["id"] for tx in rows], dtype="str", name="id")
+        ids = pd.Index([tx["id"] for tx in rows], dtype=object, name="id")
         blank = [np.nan] * len(names)
         values = np.array([tx["features"] or blank for tx in rows]).reshape(len(ids), len(names))
         features = pd.DataFrame(values, ids, names)
@@ -62,6 +63,8 @@ class Content:
 
     def of(self, ids: "pd.Index[str]") -> Self:
         """The content with just these transactions; those that are new to it are blank."""
+        if ids.equals(self.txs.index):
+            return replace(self, txs=self.txs.copy())
         return replace(
             self,
             txs=self.txs.reindex(ids),
@@ -82,7 +85,7 @@ class Content:
 
         def listed(name: str) -> pd.DataFrame:
             theirs = getattr(other, name)
-            theirs = theirs.assign(id=theirs["id"].map(renamed).astype("str"))
+            theirs = theirs.assign(id=theirs["id"].map(renamed).astype(object))
             return pd.concat([getattr(self, name), theirs], ignore_index=True)
 
         return Content(

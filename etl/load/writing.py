@@ -21,9 +21,8 @@ def write(run: Run, step: int, before: Content, after: Content, loaded: str | No
     deleted = _delete(run, step, before, after)
     ids = after.txs.index
     new = ~ids.isin(before.txs.index)
-    old = before.of(ids)
-    relabelled = _differs(old.txs[_LABEL_COLUMNS], after.txs[_LABEL_COLUMNS])
-    reshaped = new | _reshaped(old, after)
+    relabelled = _differs(before.txs[_LABEL_COLUMNS].reindex(ids), after.txs[_LABEL_COLUMNS])
+    reshaped = new if new.all() else new | _reshaped(before.of(ids), after)
     changed = ids[relabelled | reshaped]
     edges = _beyond(after.edges, before.edges)
 
@@ -101,11 +100,11 @@ def _beyond(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
 
 
 def _addresses(edges: pd.DataFrame) -> "pd.Index[str]":
-    return pd.Index(edges["address"].unique())
+    return pd.Index(edges["address"].unique(), dtype=object)
 
 
 def _positions(among: "pd.Index[str]", keys: "pd.Index[str] | pd.Series[str]") -> list[int]:
-    return among.get_indexer(pd.Index(keys)).tolist()
+    return among.get_indexer(pd.Index(keys, dtype=object)).tolist()
 
 
 def _edges(
@@ -126,7 +125,7 @@ def _properties(content: Content, erasing: bool) -> list[dict[str, Any]]:
         parents[key, by_hash].append(parent)
     values = content.features.to_numpy(np.float64)
     blank = np.isnan(values).all(axis=1)
-    columns = {name: pa.array(column).to_pylist() for name, column in content.txs.items()}
+    columns = {name: pa.array(column, from_pandas=True).to_pylist() for name, column in content.txs.items()}
     del columns["label"]
     ids = content.txs.index.tolist()
     columns["parents"] = [parents.get((key, False)) for key in ids]
