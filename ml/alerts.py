@@ -29,7 +29,7 @@ class AlertRule:
         per_step: int | None = None,
         positives_only: bool = False,
     ) -> "AlertRule":
-        """The threshold with the best F1 on validation rows.
+        """The threshold with the best F1 on validation, of those that spare half the licit rows.
 
         Without licit labels F1 is unknown, and recall² / alerts, which is proportional to
         precision times recall, stands in for it (Lee and Liu, 2003).
@@ -37,7 +37,12 @@ class AlertRule:
         levels, level = np.unique(-np.asarray(scores, np.float64), return_inverse=True)
         found = np.bincount(level, np.asarray(labels) == ILLICIT).cumsum()
         raised = np.bincount(level).cumsum()
-        best = int(np.argmax(found**2 / raised if positives_only else found / (raised + found[-1])))
+        merit = found**2 / raised if positives_only else found / (raised + found[-1])
+        # A weak model gets its best F1 by alerting on everything, which helps nobody.
+        useful = raised - found <= (raised[-1] - found[-1]) / 2
+        if not useful.any():
+            return cls(float(np.nextafter(-levels[0], np.inf)), per_step)
+        best = int(np.argmax(merit[useful]))
         # Halfway to the next score, so that a clean gap between the classes leaves a margin.
         return cls(-float(levels[best : best + 2].mean()), per_step)
 

@@ -21,7 +21,7 @@ ATTENDED = 5
 
 
 def drivers(
-    graph: Graph, store: Store, run: Run, top: int = 15, workers: Workers | None = None
+    graph: Graph, store: Store, run: Run, top: int = 12, workers: Workers | None = None
 ) -> dict[str, Any]:
     """The features with the largest mean |SHAP| in a sample of the steps after training."""
     run.check(graph, store)

@@ -50,10 +50,10 @@ def score(
     workers = workers or InProcess(graph)
     steps = unseen_steps(store, run) if steps is None else steps
     run.check(graph, store)
+    store.fill(workers, steps)  # before taking the lock, which a worker's export may need
     counts: Counter[str] = Counter()
 
     def written() -> Iterator[pd.DataFrame]:
-        store.fill(workers, steps)
         explained = workers.map(partial(_with_reasons, store, run), steps, "Scoring")
         for rows in explained:
             _write_nodes(graph, run, rows)

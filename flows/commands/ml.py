@@ -16,12 +16,40 @@ if TYPE_CHECKING:
     from cypher.graph import Graph
     from ml.runs import Run
     from ml.store import Store
+    from ml.workers import Workers
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
 
 RunName = Annotated[
     str | None, typer.Option("--run", help="A saved run's name or folder (default: the latest).")
+]
+ModelName = Annotated[
+    str,
+    typer.Option(
+        help="detector, a classifier (forest, small-forest, svm, logistic, boosting), or an "
+        "encoder (magnn, han, gcn, gat, evolvegcn-o, evolvegcn-h) before one: magnn+forest."
+    ),
+]
+Until = Annotated[
+    str | None,
+    typer.Option(
+        metavar="STEP",
+        help="The last step or date whose labels are used; `last` for live use. By default the "
+        "last 30% of the labelled steps are kept for testing (34 on Elliptic).",
+    ),
+]
+SplitKind = Annotated[
+    Literal["temporal", "random"],
+    typer.Option(case_sensitive=False, help="A random split gives optimistic results."),
+]
+AlertsPerStep = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="K", help="Alert on each step's top K, not on a threshold."),
+]
+Compare = Annotated[bool, typer.Option(help="Also train the models to compare this one with.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, help="Of the models, and of a random split.")
 ]
 
 _POINT = r"\d{4}[-/.]\d\d[-/.]\d\d|\d{1,9}"
@@ -53,68 +81,54 @@ def steps_of(graph: "Graph", text: str) -> list[int]:
 
 
 @contextmanager
-def _opened(name: str | None) -> Iterator[tuple["Graph", "Store", "Run"]]:
+def _opened() -> Iterator[tuple["Graph", "Store", "Workers"]]:
+    from flows.cluster import open_workers
     from flows.settings import Settings
     from flows.workspace import open_graph
-    from ml.runs import Run
     from ml.store import open_store
 
-    settings = Settings()
-    run = Run.open(settings.runs, name)
-    with open_graph(settings) as graph, open_store(graph, settings.scratch) as store:
-        yield graph, store, run
+    with (
+        open_graph() as graph,
+        open_store(graph, Settings().scratch) as store,
+        open_workers(graph) as workers,
+    ):
+        yield graph, store, workers
+
+
+def _saved(name: str | None) -> "Run":
+    from flows.settings import Settings
+    from ml.runs import Run
+
+    return Run.open(Settings().runs, name)
 
 
 @app.command()
 def train(
-    model: Annotated[
-        str,
-        typer.Option(
-            help="detector, a classifier (forest, small-forest, svm, logistic, boosting), or an "
-            "encoder (magnn, han, gcn, gat, evolvegcn-o, evolvegcn-h) before one: magnn+forest."
-        ),
-    ] = "detector",
-    until: Annotated[
-        str | None,
-        typer.Option(
-            metavar="STEP",
-            help="The last step or date whose labels are used; `last` for live use. By default "
-            "the last 30% of the labelled steps are kept for testing (34 on Elliptic).",
-        ),
-    ] = None,
-    split: Annotated[
-        Literal["temporal", "random"],
-        typer.Option(case_sensitive=False, help="A random split gives optimistic results."),
-    ] = "temporal",
-    alerts_per_step: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="K", help="Alert on each step's top K, not on a threshold."),
-    ] = None,
-    compare: Annotated[
-        bool, typer.Option(help="Also train the models that `ml eval` compares this one with.")
-    ] = True,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 42,
+    model: ModelName = "detector",
+    until: Until = None,
+    split: SplitKind = "temporal",
+    alerts_per_step: AlertsPerStep = None,
+    compare: Compare = True,
+    seed: Seed = 42,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a model and save it as a run."""
     from flows.settings import Settings
-    from flows.workspace import open_graph
     from ml import models, training
     from ml.dates import span
     from ml.runs import TrainOptions
-    from ml.store import open_store
 
-    settings, model = Settings(), models.canonical(model)
-    with open_graph(settings) as graph, open_store(graph, settings.scratch) as store:
+    model = models.canonical(model)
+    with _opened() as (graph, store, workers):
         options = TrainOptions(
             model=model,
-            until=None if until is None else _until(graph, until),
+            until=None if until is None else until_of(graph, until),
             split=split,
             seed=seed,
             alerts_per_step=alerts_per_step,
             compare=compare,
         )
-        run = training.train(graph, store, settings.runs, options)
+        run = training.train(graph, store, Settings().runs, options, workers)
     manifest = run.manifest
     if as_json:
         saved = manifest.model_dump(mode="json", exclude={"files"})
@@ -126,7 +140,7 @@ def train(
     print("Next: `txsift ml eval`, `txsift ml report` or `txsift ml score --out alerts.csv`.")
 
 
-def _until(graph: "Graph", text: str) -> int | Literal["last"]:
+def until_of(graph: "Graph", text: str) -> int | Literal["last"]:
     return "last" if text.strip().lower() == "last" else graph.step_of(text)
 
 
@@ -136,8 +150,9 @@ def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
     from ml import evaluation
     from ml.report import tables
 
-    with _opened(run) as (graph, store, saved):
-        result = evaluation.evaluate(graph, store, saved)
+    saved = _saved(run)
+    with _opened() as (graph, store, workers):
+        result = evaluation.evaluate(graph, store, saved, workers)
     if as_json:
         print_json(result)
         return
@@ -175,9 +190,10 @@ def score(
     from ml import scoring
     from ml.dates import span
 
-    with _opened(run) as (graph, store, saved):
+    saved = _saved(run)
+    with _opened() as (graph, store, workers):
         chosen = None if steps is None else steps_of(graph, steps)
-        result = scoring.score(graph, store, saved, chosen, out)
+        result = scoring.score(graph, store, saved, chosen, out, workers)
     for warning in result["warnings"]:
         log.warning(warning)
     if as_json:
@@ -203,9 +219,10 @@ def explain(
     """Say why a transaction got its score, with SHAP and MAGNN's attention."""
     from ml import explaining
 
-    with _opened(run) as (graph, store, saved):
+    saved = _saved(run)
+    with _opened() as (graph, store, workers):
         if tx is None:
-            result = explaining.drivers(graph, store, saved, top)
+            result = explaining.drivers(graph, store, saved, top, workers)
         else:
             result = explaining.explain(graph, store, saved, tx, top)
     if as_json:
@@ -249,8 +266,10 @@ def report(run: RunName = None, as_json: JsonFlag = False) -> None:
     from ml import evaluation
     from ml.report.run import write_report
 
-    with _opened(run) as (graph, store, saved):
-        path = write_report(graph, store, saved, evaluation.evaluate(graph, store, saved))
+    saved = _saved(run)
+    with _opened() as (graph, store, workers):
+        result = evaluation.evaluate(graph, store, saved, workers)
+        path = write_report(graph, store, saved, result, workers)
     if as_json:
         print_json({"run": saved.name, "report": path})
     else:

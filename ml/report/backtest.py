@@ -12,7 +12,7 @@ from ml.metrics import ENOUGH_CASES, Result
 from ml.report import tables
 from ml.report.figures import canvas, figure
 from ml.report.page import note, section, table, write_page
-from ml.report.run import _performance
+from ml.report.run import performance
 
 
 def summary(result: Result) -> list[str]:
@@ -48,14 +48,14 @@ def write_backtest(path: Path, result: Result, window_days: int | None) -> None:
         "txsift backtest",
         f"The boosted detector, fitted {result['fits']} times, {magnn} MAGNN's output.",
         section("Verdict", note(" ".join(summary(result)))),
-        _performance(result, window_days),
+        performance(result, window_days),
         _delays(result, window_days),
     )
 
 
 def by_delay(result: Result) -> tables.Rows:
     return [
-        {"label delay": part["label_delay"], **tables._rates(part, result)}
+        {"label delay": part["label_delay"], **tables.rates(part, result)}
         for part in result["per_delay"]
     ]
 

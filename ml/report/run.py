@@ -35,18 +35,24 @@ def write_report(
     workers, manifest = workers or InProcess(graph), run.manifest
     split = evaluation.split_of(graph, store, run)
     steps = span(manifest.train_steps + manifest.val_steps, manifest.window_days)
+    # A flow may have computed these three already, as stages of its own.
+    stats = store.memo("stats", lambda: counts.stats(graph, "all"))
+    audit = store.memo(f"audit-{run.name}", lambda: auditing.audit(graph, split))
+    drivers = store.memo(
+        f"drivers-{run.name}", lambda: explaining.drivers(graph, store, run, workers=workers)
+    )
     path = run.folder / "report.html"
     write_page(
         path,
         title,
         f"Run {run.name}: {run.main.title}, trained on {steps}.",
         _verdict(result),
-        _performance(result, manifest.window_days),
-        _audit(auditing.audit(graph, split), result),
-        _drivers(explaining.drivers(graph, store, run, 12, workers), run.main.findings),
+        performance(result, manifest.window_days),
+        _audit(audit, result),
+        _drivers(drivers, run.main.findings),
         top_alerts(store, run, split, workers),
         _comparison(result, evaluation.judged_rows(graph, store, run, workers)),
-        _data(counts.stats(graph, "all"), run),
+        _data(stats, run),
     )
     return path
 
@@ -68,10 +74,10 @@ def _verdict(result: Result) -> Markup:
     return section("Verdict", note(said), *warnings, tiles(figures))
 
 
-def _performance(result: Result, window_days: int | None) -> Markup:
+def performance(result: Result, window_days: int | None) -> Markup:
     charts = row(
-        over_time(result, ("pr_auc",), window_days),
-        over_time(result, ("recall", "precision"), window_days),
+        _over_time(result, ("pr_auc",), window_days),
+        _over_time(result, ("recall", "precision"), window_days),
     )
     return section(
         "Performance over time",
@@ -91,7 +97,7 @@ def _performance(result: Result, window_days: int | None) -> Markup:
     )
 
 
-def over_time(result: Result, rates: tuple[str, ...], window_days: int | None) -> Markup:
+def _over_time(result: Result, rates: tuple[str, ...], window_days: int | None) -> Markup:
     """A chart of `result["per_step"]`, with its intervals."""
     steps = result["per_step"]
     x = np.array(

@@ -9,8 +9,8 @@ Rows = list[dict[str, Any]]
 
 
 def headline(result: Result) -> Rows:
-    rates = _rates(result, result) | {"accuracy": f"{result['accuracy']:.2f}"}
-    return [{"metric": metric, "value": value} for metric, value in rates.items()]
+    values = rates(result, result) | {"accuracy": f"{result['accuracy']:.2f}"}
+    return [{"metric": metric, "value": value} for metric, value in values.items()]
 
 
 def narrow(rows: Rows) -> Rows:
@@ -41,7 +41,7 @@ def overall(result: Result) -> Rows:
 def comparison(result: Result) -> Rows:
     """No rows where the run has no rival."""
     models = result["comparison"]
-    return [{"model": m["title"], **_rates(m, result)} for m in models if len(models) > 1]
+    return [{"model": m["title"], **rates(m, result)} for m in models if len(models) > 1]
 
 
 def by_step(result: Result, window_days: int | None) -> Rows:
@@ -91,10 +91,12 @@ def title(rate: str, result: Result) -> str:
 
 
 def _row(part: Result, result: Result) -> dict[str, Any]:
-    return {"cases": part["cases"], "illicit": part["illicit"], **_rates(part, result)}
+    return {"cases": part["cases"], "illicit": part["illicit"], **rates(part, result)}
 
 
-def _rates(part: Result, result: Result) -> dict[str, str | None]:
+def rates(part: Result, result: Result) -> dict[str, str | None]:
+    """The rates of one part of `result`, each with its interval."""
+
     def shown(rate: str) -> str | None:
         if part[rate] is None:
             return None

@@ -73,4 +73,4 @@ def refusal(txsift, *arguments):
 
 def scored(txsift, path, *arguments):
     reply(txsift, "ml", "score", "--out", path, *arguments)
-    return pd.read_csv(path, dtype={"id": str}, float_precision="round_trip")
+    return pd.read_csv(path, dtype={"id": str})

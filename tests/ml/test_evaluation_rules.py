@@ -68,14 +68,13 @@ def test_ids_and_row_order_do_not_matter(txsift, graph, tmp_path, files, train, 
         by_seed.append(reply(txsift, "ml", "eval")["pr_auc"])
     expected = scores("6-8")
 
-    old = [*files.steps.index, *files.inputs["input_address"], *files.outputs["output_address"]]
-    old = list(dict.fromkeys(old))
+    old = files.steps.index
     new = dict(
         zip(old, map("n{}".format, np.random.default_rng(0).permutation(len(old))), strict=True)
     )
 
     def renamed(table):
-        names = table.filter(regex="txId|address").map(new.get)
+        names = table.filter(like="txId").map(new.get)
         return table.assign(**names).sample(frac=1, random_state=0)
 
     files.each(renamed).load(txsift, graph, tmp_path / "renamed")

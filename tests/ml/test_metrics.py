@@ -105,8 +105,12 @@ def test_calibration_sets_each_band_beside_its_share_of_illicit_rows():
 def test_no_threshold_has_a_better_f1_than_the_fitted_one(case):
     labels, scores = case
     fitted = reference.f1_score(labels, AlertRule.fit(labels, scores).alerts(scores))
-    best = max(reference.f1_score(labels, scores >= level) for level in np.unique(scores))
-    assert fitted == pytest.approx(best)
+    useful = [level for level in {*scores, 2} if np.mean(scores[labels == 0] >= level) <= 0.5]
+    assert fitted == pytest.approx(max(reference.f1_score(labels, scores >= at) for at in useful))
+
+
+def test_a_model_that_knows_nothing_does_not_alert_on_everything():
+    assert not AlertRule.fit([1, 0, 0, 1], np.zeros(4)).alerts(np.zeros(9)).any()
 
 
 def test_a_budget_gives_exactly_that_many_alerts_even_among_ties():
