@@ -40,6 +40,7 @@ def backtest(
     as_json: JsonFlag = False,
 ) -> None:
     """Refit the detector step by step, as labels would have arrived, and measure it."""
+    from flows.cluster import open_workers
     from flows.settings import Settings
     from flows.workspace import open_graph
     from ml.alerts import write_csv
@@ -52,10 +53,20 @@ def backtest(
     report = report or settings.workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
     if out is not None and out.resolve() == report.resolve():
         raise TxsiftError("--out and --report name the same file; give each its own")
-    with open_graph(settings) as graph, open_store(graph, settings.scratch) as store:
+    with (
+        open_graph(settings) as graph,
+        open_store(graph, settings.scratch) as store,
+        open_workers(graph, settings) as workers,
+    ):
         start = None if first is None else graph.step_of(first)
         done = backtest(
-            graph, store, start, label_delay, seed=seed, alerts_per_step=alerts_per_step
+            graph,
+            store,
+            start,
+            label_delay,
+            seed=seed,
+            alerts_per_step=alerts_per_step,
+            workers=workers,
         )
         window_days = graph.window_days
     if out is not None:

@@ -11,12 +11,12 @@ from ml.detector.inputs import Targets
 from ml.subgraph import ILLICIT, LICIT
 
 MOST = {ILLICIT: 15_000, LICIT: 50_000}  # rows, so that a fit's time and memory are bounded
-HALF_WEIGHT_AGE = 1  # labelled steps
+RECENT_CASES = 200  # a step weighs half once about this many cases have come after it
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`rows` has each one's `step`, `position` in it, `label`, `age` in labelled steps, and
+    """`rows` has each one's `step`, `position` in it, `label`, `age` (see `_ages`), and
     `stands_for`, the number of transactions that it represents in the sample."""
 
     x: pd.DataFrame
@@ -48,14 +48,20 @@ class Examples:
         return weights / np.mean(weights)
 
 
-def _recency(age: NDArray[np.int64]) -> NDArray[np.float64]:
+def _ages(targets: Targets) -> NDArray[np.float64]:
+    """Each step's age, in units of the steps that bring RECENT_CASES on average, or of one step."""
+    cases = np.mean([(labels == ILLICIT).sum() for labels in targets.values()])
+    return np.arange(len(targets), dtype=np.float64)[::-1] * min(float(cases) / RECENT_CASES, 1)
+
+
+def _recency(age: NDArray[np.float64]) -> NDArray[np.float64]:
     """Falls fast at first, to follow a change of market, and then slowly, to forget no case."""
-    return 1 / (1 + age / HALF_WEIGHT_AGE)
+    return 1 / (1 + age)
 
 
 def sample(targets: Targets, inputs: Callable[[int], pd.DataFrame], seed: int) -> Examples:
     """The labelled rows of `inputs(step)` for each step or, past MOST, a sample of them."""
-    ages = np.arange(len(targets))[::-1]
+    ages = _ages(targets)
     chances = {}
     for label, most in MOST.items():
         counts = np.array([(labels == label).sum() for labels in targets.values()])

@@ -48,7 +48,7 @@ def write_backtest(path: Path, result: Result, window_days: int | None) -> None:
         "txsift backtest",
         f"The boosted detector, fitted {result['fits']} times, {magnn} MAGNN's output.",
         section("Verdict", note(" ".join(summary(result)))),
-        performance(result, window_days),
+        performance(result, window_days) if result["cases"] else "",
         _delays(result, window_days),
     )
 
