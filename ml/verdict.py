@@ -44,9 +44,10 @@ def verdict(result: Result, run: Run) -> list[str]:
     if rivals := result["comparison"][1:]:
         best = max(rivals, key=lambda rival: rival["pr_auc"])
         rival_low, rival_high = best["intervals"]["pr_auc"]
-        standing = "ahead of" if low > rival_high else "behind" if high < rival_low else "close to"
-        which = "the best alternative trained" if len(rivals) > 1 else "the yardstick"
-        said.append(f"That is {standing} {which}, {best['title']} ({best['pr_auc']:.2f}).")
+        which = "The best of the other models" if len(rivals) > 1 else "The yardstick"
+        standing = "clearly less" if low > rival_high else "and the two intervals overlap"
+        standing = "clearly more" if high < rival_low else standing
+        said.append(f"{which}, {best['title']}, gets {best['pr_auc']:.2f}, {standing}.")
     return said
 
 

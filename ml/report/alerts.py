@@ -26,10 +26,11 @@ def top_alerts(store: Store, run: Run, split: Split, workers: Workers) -> Markup
     """The highest scores, leaving out the transactions whose labels the model was given."""
     steps = unseen_steps(store, run)
     store.fill(workers, steps)
-    taught = split.rows.loc[split.rows["part"] != "test", "id"]
+    taught = split.rows[split.rows["part"] != "test"]
     count, best = 0, pd.DataFrame()
-    for alerts in workers.map(partial(_alerts, store, run), steps, "Finding alerts"):
-        new = alerts[~alerts["id"].isin(taught)] if alerts["step"].le(split.until).any() else alerts
+    found = workers.map(partial(_alerts, store, run), steps, "Finding alerts")
+    for step, alerts in zip(steps, found, strict=True):
+        new = alerts[~alerts["id"].isin(taught.loc[taught["step"] == step, "id"])]
         count += len(new)
         best = pd.concat([best, new]).nlargest(TOP, "score")
     where = span(steps, run.manifest.window_days)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Mapping
 
@@ -58,8 +59,8 @@ def lines(frame: pd.DataFrame, ylabel: str, caption: str) -> Markup:
 
 def bars(values: "pd.Series[float]", xlabel: str, caption: str) -> Markup:
     """A horizontal bar for each value, named by the index, the first on top."""
-    fig, axes = canvas(height=0.8 + 0.26 * len(values))
-    names = [name if len(name) <= 52 else name[:51] + "…" for name in map(str, values.index)]
+    fig, axes = canvas(height=0.8 + 0.32 * len(values))
+    names = [textwrap.fill(str(name), 50, max_lines=2, placeholder="…") for name in values.index]
     axes.barh(range(len(values)), values)
     axes.set_yticks(range(len(values)), names, parse_math=False, fontsize=9)
     axes.invert_yaxis()

@@ -61,7 +61,7 @@ def note(text: str, kind: str = "info") -> Markup:
 
 def _with_code(text: str) -> Markup:
     """Messages that also go to a terminal mark their commands with backticks."""
-    return Markup(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def link(text: str, url: str) -> Markup:
