@@ -87,9 +87,10 @@ def serves(server: Server, home: Path) -> bool:
 
 def launch(home: Path, options: Options) -> Server:
     """Start Java, in a session of its own so that Ctrl-C in one command leaves it to the others."""
+    from cypher.browser import furnished
     from cypher.server.jars import classpath
 
-    jars = os.pathsep.join(map(str, classpath(mirror=options.mirror)))
+    jars = os.pathsep.join(map(str, furnished(classpath(mirror=options.mirror), home)))
     log.info("Starting Neo4j")
     for folder in ("conf", "logs", "web"):  # without web/, Browser is not served
         (home / folder).mkdir(exist_ok=True)

@@ -1,0 +1,57 @@
+"""What txsift adds to Neo4j Browser: a style, a guide and the saved queries as favourites."""
+
+import json
+import shutil
+from html import escape
+from pathlib import Path
+from string import Template
+from zipfile import ZipFile
+
+from cypher.explore import NAMES, saved
+from cypher.files import whole
+
+START_PAGE = "txsift/start.html"  # under /browser/
+
+_HERE = Path(__file__).parent
+
+
+def furnished(jars: list[Path], home: Path) -> list[Path]:
+    """The classpath, with Browser's jar replaced by a copy that has our pages too.
+
+    Neo4j serves the first browser/ folder on its classpath and no other, and only a page of
+    Browser's own origin can add favourites to it.
+    """
+    [stock] = (jar for jar in jars if jar.name.startswith("neo4j-browser-"))
+    favourites = [{"id": f"txsift-{name}", "content": saved(name).text} for name in NAMES]
+    slides = "".join(
+        f"<slide><h3>{escape(query.title)}</h3>"
+        f'<pre class="code runnable">{escape(query.text)}</pre></slide>'
+        for query in map(saved, NAMES)
+    )
+    pages = {
+        "start.html": _text("start.html"),
+        "favourites.json": json.dumps(favourites),
+        "guide.html": Template(_text("guide.html")).substitute(queries=slides),
+        "style.grass": _text("style.grass"),
+    }
+    with whole(home / stock.name) as draft:
+        shutil.copyfile(stock, draft)
+        with ZipFile(draft, "a") as copy:
+            for name, text in pages.items():
+                copy.writestr(f"browser/txsift/{name}", text)
+    return [home / stock.name if jar == stock else jar for jar in jars]
+
+
+def write_files(folder: Path) -> list[Path]:
+    """The style and the favourites, as files to drop on the window of any other Browser."""
+    style, queries = folder / "txsift.grass", folder / "txsift-queries.zip"
+    with whole(style) as draft:
+        draft.write_text(_text("style.grass"))
+    with whole(queries) as draft, ZipFile(draft, "w") as archive:
+        for name in NAMES:
+            archive.writestr(f"txsift/{name}.cypher", saved(name).text)
+    return [style, queries]
+
+
+def _text(name: str) -> str:
+    return (_HERE / name).read_text()

@@ -1,0 +1,16 @@
+// The top alerts, with their reasons
+// As `txsift ml score` last wrote them: the highest scores first.
+WITH null AS step  // step: only this one
+CALL (step) {
+  MATCH (t:Tx {step: step}) RETURN t ORDER BY t.score DESC, t.id
+  UNION ALL
+  // The limit spares a graph with few alerts a pass over all its scores.
+  WITH * WHERE step IS NULL
+  MATCH (t:Tx) WHERE t.score IS NOT NULL RETURN t ORDER BY t.score DESC, t.id LIMIT 50000
+}
+WITH t WHERE t.alert
+WITH t
+LIMIT 20  // limit: how many to list
+RETURN t.id AS tx, t.step AS step, t.score AS score,
+       CASE WHEN t:Illicit THEN 'illicit' WHEN t:Licit THEN 'licit' END AS label, t.reasons AS reasons,
+       [t] + COLLECT { MATCH edge = (t)-[:IN|OUT]-() RETURN edge LIMIT 4 } AS picture

@@ -1,0 +1,24 @@
+// Addresses that cross the split
+// Those seen both up to a step and after it, the busiest on both sides of the cut first. Unlike
+// `txsift audit`, it counts unlabelled transactions too.
+WITH null AS cut  // cut: the last training step; by default 70% of the steps, which is 34 on Elliptic
+WITH cut, COLLECT { MATCH (s:TxsiftStep) RETURN s.step ORDER BY s.step } AS steps
+WITH coalesce(cut, steps[size(steps) * 7 / 10 - 1]) AS cut
+// Each such address has exactly one NEXT over the cut.
+MATCH (last)-[next:NEXT]->(first)
+WHERE last.step <= cut < first.step
+WITH cut, last, next, first
+ORDER BY COUNT { (last)-[:IN|OUT]-() } * COUNT { (first)-[:IN|OUT]-() } DESC, last.address
+LIMIT 20  // limit: how many to list
+CALL (cut, last) {
+  MATCH (a:Add {address: last.address})
+  WITH a, a.step <= cut AS early
+  MATCH (a)-[:IN|OUT]-(t)
+  WITH DISTINCT early, t
+  RETURN sum(toInteger(early)) AS before, sum(toInteger(NOT early)) AS after,
+         sum(toInteger(early AND t:Illicit)) AS illicit_before,
+         sum(toInteger(NOT early AND t:Illicit)) AS illicit_after
+}
+RETURN last.address AS address, cut, before, after, illicit_before, illicit_after,
+       [last, next, first] + [a IN [last, first] |
+         COLLECT { MATCH edge = (a)-[:IN|OUT]-() RETURN edge LIMIT 2 }] AS picture

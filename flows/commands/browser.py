@@ -1,0 +1,63 @@
+"""txsift db browser."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlencode
+
+import typer
+
+if TYPE_CHECKING:
+    from flows.settings import Settings
+
+app = typer.Typer()
+
+
+@app.command()
+def browser(
+    launch: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open the page in your web browser.")
+    ] = True,
+) -> None:
+    """Explore the graph in Neo4j Browser, with a style, a guide and the saved queries."""
+    import webbrowser
+
+    from cypher.browser import START_PAGE
+    from cypher.server.process import password_file
+    from cypher.server.sharing import keep
+    from flows.settings import Settings
+    from flows.workspace import open_graph
+
+    settings = Settings()
+    if settings.neo4j_uri:
+        _explain_own_server(settings)
+        return
+    server = keep(settings.neo4j_home, settings.server_options)
+    with open_graph(settings) as graph:
+        empty = not graph.steps()
+    login = urlencode({"dbms": server.uri.replace("://", "://neo4j@")}, safe=":/@")
+    url = f"{server.browser}{START_PAGE}?{login}"
+    secret = password_file(settings.neo4j_home).resolve()
+    # A pipe may end in a log file.
+    password = secret.read_text() if sys.stdout.isatty() else f"in the file {secret}"
+    print(f"Neo4j Browser is at {url}\n  user      neo4j\n  password  {password}")
+    print("Neo4j stays up until `txsift db stop`.")
+    if empty:
+        print(f"The graph in {settings.workspace} is empty; `txsift load` fills it.")
+    if launch:
+        webbrowser.open(url)
+
+
+def _explain_own_server(settings: "Settings") -> None:
+    from cypher.browser import write_files
+    from flows.workspace import open_graph
+
+    with open_graph(settings):
+        files = write_files(settings.workspace.resolve() / "browser")
+    print("Open your server's Neo4j Browser (usually /browser/ on port 7474), or any other copy.")
+    print(f"  connect URL  {settings.neo4j_uri}")
+    if settings.neo4j_database:
+        print(f"  database     {settings.neo4j_database}")
+    print(f"  user         {settings.neo4j_user}\n  password     TXSIFT_NEO4J_PASSWORD")
+    print("For the style and the saved queries, drop these on its window, one at a time:")
+    for file in files:
+        print(f"  {file}")
