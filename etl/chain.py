@@ -1,6 +1,6 @@
 """A transaction as the chain has it. Every explorer and export is reduced to this one row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, NamedTuple
 
@@ -12,19 +12,22 @@ from etl.tables import SCHEMAS, Tables
 COIN = 10**8
 SUPPLY = 21_000_000 * COIN
 GENESIS, YEAR_2106 = 1_231_006_505, 2**32
-BATCH = 2_000
+BATCH = 5_000
+MAX_ADDRESS = 200
+HASH = r"^[0-9a-fA-F]{64}$"
 
-Hash = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{64}\Z")]
-Address = Annotated[str, msgspec.Meta(max_length=200)]
+Hash = Annotated[str, msgspec.Meta(pattern=HASH, max_length=64)]
+Address = Annotated[str, msgspec.Meta(max_length=MAX_ADDRESS)]
 Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Payment = tuple[str | None, int]  # address, satoshis
 
 # Old nodes make up an address for a bare key, and bitcoin-etl one for any script that has none.
-_NO_ADDRESS = frozenset(("pubkey", "multisig", "nulldata", "nonstandard"))
+NO_ADDRESS = frozenset(("pubkey", "multisig", "nulldata", "nonstandard"))
+MADE_UP = "nonstandard"
 
 
 class Transaction(NamedTuple):
-    """A row of the table `chain`."""
+    """A row of the table `chain`. A parent or an address may repeat; the loader sums them."""
 
     hash: str
     time: int
@@ -40,7 +43,7 @@ class Transaction(NamedTuple):
 
 def sole_address(script_type: str | None, addresses: Sequence[str]) -> str | None:
     """The address that a script really pays to, if it has one."""
-    if len(addresses) != 1 or script_type in _NO_ADDRESS or addresses[0].startswith("nonstandard"):
+    if len(addresses) != 1 or script_type in NO_ADDRESS or addresses[0].startswith(MADE_UP):
         return None
     return addresses[0]
 
@@ -58,37 +61,51 @@ def transaction(
         raise ValueError(f"the block time {time} is not a Bitcoin date in Unix seconds")
     if not outputs:
         raise ValueError("the transaction has no outputs")
-    spent, senders = _by_address(inputs)
-    paid, receivers = _by_address(outputs)
+    if any(value < 0 for _, value in (*inputs, *outputs)):
+        raise ValueError("an amount is negative")
+    spent, paid = (sum(value for _, value in side) for side in (inputs, outputs))
+    if max(spent, paid) > SUPPLY:
+        raise ValueError("the amounts come to more than all the satoshis there are")
     if inputs and paid > spent:
         raise ValueError(f"the outputs ({paid} satoshis) exceed the inputs ({spent})")
-    fee = spent - paid if inputs else 0
-    parents = list(dict.fromkeys(map(str.lower, spends)))
-    counts = len(inputs), len(outputs)
-    return Transaction(hash.lower(), time, paid, fee, size, *counts, parents, senders, receivers)
+    return Transaction(
+        hash=hash.lower(),
+        time=time,
+        value=paid,
+        fee=spent - paid if inputs else 0,
+        size=size,
+        input_count=len(inputs),
+        output_count=len(outputs),
+        spends=[parent.lower() for parent in spends],
+        inputs=[(address, value) for address, value in inputs if address],
+        outputs=[(address, value) for address, value in outputs if address],
+    )
 
 
-def _by_address(payments: Sequence[Payment]) -> tuple[int, list[tuple[str, int]]]:
-    total = 0
-    sums: dict[str, int] = {}
-    for address, value in payments:
-        total += value
-        if value < 0 or total > SUPPLY:
-            raise ValueError(f"the amount {value} is negative or passes all the satoshis there are")
-        if address:
-            sums[address] = sums.get(address, 0) + value
-    return total, list(sums.items())
-
-
-def stage(tables: Tables, file: str, rows: Iterable[tuple[int, Transaction]]) -> None:
-    """Add transactions, each with its place in `file`, a batch at a time."""
-    types, remaining = SCHEMAS["chain"], iter(rows)
-    while True:
-        batch = list(islice(remaining, BATCH))
+def batches(rows: Iterable[tuple[int, Transaction]]) -> Iterator[pa.Table]:
+    """Transactions, each with its place in its file, as columns."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, BATCH)):
         columns = {
-            name: pa.array([tx[at] for _, tx in batch], types[name])
+            name: pa.array([tx[at] for _, tx in batch], SCHEMAS["chain"][name])
             for at, name in enumerate(Transaction._fields)
         }
-        tables.add("chain", file, pa.table({**columns, "line": [line for line, _ in batch]}))
-        if len(batch) < BATCH:
-            return
+        yield pa.table({**columns, "line": [line for line, _ in batch]})
+
+
+def stage(tables: Tables, file: str, rows: Iterable[pa.Table]) -> None:
+    """Add batches of transactions, in memory that does not follow their number."""
+    tables.given.setdefault("chain", file)
+    [(usual,)] = tables.sql.execute("SELECT current_setting('memory_limit')").fetchall()
+    recent = most = 0.0  # bytes in about the last BATCH rows, and the most that they have been
+    try:
+        for batch in rows:
+            recent = recent * max(0, 1 - len(batch) / BATCH) + batch.nbytes
+            # DuckDB holds on to what it has written until it meets its limit, and yet it needs
+            # room for some thousand rows at once, however large they are.
+            if recent > most:
+                most = recent
+                tables.sql.execute("SET memory_limit = ?", [f"{32 + 12 * most / 2**20:.0f}MiB"])
+            tables.add("chain", file, batch)
+    finally:
+        tables.sql.execute("SET memory_limit = ?", [usual])

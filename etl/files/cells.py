@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cypher.errors import InputError
+from etl.chain import HASH
 from etl.files.sheets import Column
 
-HASH = r"^[0-9a-fA-F]{64}$"
 MAX_ID = 200
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$"

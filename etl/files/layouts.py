@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from cypher.errors import InputError
-from etl.files.cells import BLANKS, HASH, ILLICIT, LICIT, is_number, is_quantity, plain
+from etl.chain import HASH
+from etl.files.cells import BLANKS, ILLICIT, LICIT, is_number, is_quantity, plain
 from etl.files.entries import Entry
 from etl.files.sheets import DELIMITERS, MAX_COLUMNS, MAX_LINE, Sheet, split
 

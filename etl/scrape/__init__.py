@@ -13,7 +13,7 @@ from etl.load import load
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import ScrapeError, Server
 from etl.scrape.wanted import list_pending, wanted
-from etl.tables import staged
+from etl.tables import Tables, staged
 
 __all__ = ["ScrapeError", "Server", "scrape"]
 
@@ -51,14 +51,18 @@ def scrape(
         listed = [hash for (hash,) in tables.sql.execute("SELECT hash FROM hashes").fetchall()]
         got = scraper.transactions(hashes, tables)
         counts: dict[str, Any] = {}
-        # A load of labels for transactions that all failed would only end in an error about them.
-        if got or (paths and (not hashes or graph.steps() or "steps" in tables.given)):
+        if got or (paths and _has_steps(graph, tables)):
             counts |= load(graph, tables, window_days)
         if totals:
             of = {"hashes": listed if paths else None, "labelled": labelled}
             addresses = [row["address"] for row in graph.read("scrape/addresses", **of)]
             counts["address_totals"] = _store_totals(graph, scraper.totals(addresses))
         return counts | {"wanted": len(hashes)} | scraper.outcome()
+
+
+def _has_steps(graph: Graph, tables: Tables) -> bool:
+    """Whether the files' own rows, such as labels, can be loaded though nothing was scraped."""
+    return bool(graph.steps() or len(tables.sql.table("steps")) or len(tables.sql.table("chain")))
 
 
 def _store_totals(graph: Graph, rows: Iterator[dict[str, object]]) -> int:

@@ -37,7 +37,7 @@ class Scraper:
         before, kind = self.failed, _TRANSACTIONS[self.server.kind]
         found = self._get(kind, hashes, "hash", list(_TRANSACTIONS.values()))
         rows = ((at, tx) for at, (_, tx, _) in enumerate(found, 1))
-        chain.stage(tables, f"the replies of {self.server}", rows)
+        chain.stage(tables, f"the replies of {self.server}", chain.batches(rows))
         return len(hashes) - (self.failed - before)
 
     def totals(self, addresses: Sequence[str]) -> Iterator[dict[str, object]]:

@@ -29,6 +29,8 @@ def wanted(graph: Graph, tables: Tables, labelled: bool) -> list[str]:
         tables, "SELECT id FROM (FROM classes UNION ALL FROM corrections) WHERE label IS NOT NULL"
     )
     numbered = bool(placed or (graph.steps() and graph.window_days is None))
+    if not (numbered or graph.steps()) and any(id.isdecimal() for id, hash in listed if id != hash):
+        log.info("Steps will follow block time. For Elliptic's own steps, load its files first.")
     for at in range(0, len(listed), _BATCH):
         ids, hashes = zip(*listed[at : at + _BATCH], strict=True)
         for tx in graph.read("scrape/known", ids=ids, hashes=hashes):
@@ -40,13 +42,18 @@ def wanted(graph: Graph, tables: Tables, labelled: bool) -> list[str]:
                 with_label |= names
     if numbered:
         kept = [pair for pair in listed if not placed.isdisjoint(pair)]
+        if listed and not kept:
+            raise TxsiftError(
+                "None of these transactions is in the graph, whose steps are Elliptic's; "
+                "scrape your own into another TXSIFT_WORKSPACE"
+            )
         if len(kept) < len(listed):
             log.info("%d listed transactions are in none of the steps", len(listed) - len(kept))
         listed = kept
-    if labelled and listed:
+    if labelled:
         listed = [pair for pair in listed if not with_label.isdisjoint(pair)]
         if not listed:
-            raise TxsiftError("None of these transactions has a label; load the labels first")
+            log.info("No transaction that is still to be scraped has a label")
     return list(dict.fromkeys(hash for _, hash in listed if hash not in done))
 
 

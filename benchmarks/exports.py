@@ -1,0 +1,104 @@
+"""Reading bulk exports into checked rows: the time, and the memory at ten times the size.
+
+`python -m benchmarks.exports READER FILE` is one measured run.
+"""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from itertools import chain as concatenate
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchmarks.measure import Data, Row, Timing, agree, command
+from etl.files import read
+from etl.simulate.timeline import chain
+from etl.tables import staged
+from tests.etl import replies
+
+COPIES = 30  # of a simulated chain of about 5,000 transactions
+
+
+def run(data: Data) -> Iterator[Row]:
+    txs = chain(0, 10, 500)
+    for title, write in (("JSON lines", _write_json), ("Parquet", _write_parquet)):
+        folder = data.new_folder()
+        small, large = (write(folder / str(n), txs, n) for n in (COPIES, 10 * COPIES))
+        ours, theirs = _measure("txsift", small), _measure("pandas", small)
+        agree(ours.result, theirs.result, "transactions, payments and amounts")
+        yield Row(f"Read {ours.result[0]:,} transactions as {title}", ours, "pandas", theirs)
+        tenfold = _measure("txsift", large)
+        agree(tenfold.result, [10 * total for total in ours.result], "the totals")
+        note = f"{tenfold.megabytes / ours.megabytes:.2f} times the memory"
+        yield Row("The same, ten times as large", tenfold, target="no more memory", note=note)
+        small.unlink()
+        large.unlink()
+
+
+def _copy(records: list[dict], number: int) -> list[dict]:
+    return [record | {"hash": f"{number:08x}{record['hash'][8:]}"} for record in records]
+
+
+def _write_json(stem: Path, txs: list, copies: int) -> Path:
+    records = [replies.bitcoin_etl(tx) for tx in txs]
+    with stem.with_suffix(".json").open("wb") as out:
+        for record in concatenate.from_iterable(_copy(records, n) for n in range(copies)):
+            out.write(replies.encode(record) + b"\n")
+    return stem.with_suffix(".json")
+
+
+def _write_parquet(stem: Path, txs: list, copies: int) -> Path:
+    """As one row group, which is the hardest to stream."""
+    table = pa.Table.from_pylist([replies.aws(tx) for tx in txs])
+    hashes = [{"hash": tx.hash} for tx in txs]
+    parts = [
+        table.set_column(0, "hash", pa.array([record["hash"] for record in _copy(hashes, n)]))
+        for n in range(copies)
+    ]
+    pq.write_table(pa.concat_tables(parts), stem.with_suffix(".parquet"))
+    return stem.with_suffix(".parquet")
+
+
+def _measure(reader: str, path: Path) -> Timing:
+    return Timing(*json.loads(command([sys.executable, "-m", __name__, reader, path]).result))
+
+
+def _with_txsift(path: Path) -> tuple[float, float, list[int]]:
+    start = time.perf_counter()
+    with staged(path.parent) as tables:
+        read(path, tables)
+        cost = _cost(start)
+        totals = "SELECT count(*), sum(len(inputs) + len(outputs)), sum(value) FROM chain"
+        return *cost, list(tables.sql.execute(totals).fetchone())
+
+
+def _with_pandas(path: Path) -> tuple[float, float, list[int]]:
+    """The usual way to a table of payments in satoshis. It checks nothing, and stays in memory."""
+    start, aws = time.perf_counter(), path.suffix == ".parquet"
+    txs = pd.read_parquet(path) if aws else pd.read_json(path, lines=True, dtype={"hash": str})
+    paid = {}
+    for side in ("inputs", "outputs"):
+        nested = txs.set_index("hash")[side].explode().dropna()
+        coins = pd.DataFrame(nested.tolist(), nested.index)
+        value = (coins["value"] * 1e8).round().astype("int64") if aws else coins["value"]
+        address = coins["address"] if aws else coins["addresses"].str[0]
+        paid[side] = pd.DataFrame({"address": address, "value": value})
+    totals = [len(txs), sum(map(len, paid.values())), int(paid["outputs"]["value"].sum())]
+    return *_cost(start), totals
+
+
+def _cost(start: float) -> tuple[float, float]:
+    """Seconds since `start`, and this process's peak memory in MB."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+if __name__ == "__main__":
+    print(
+        json.dumps({"txsift": _with_txsift, "pandas": _with_pandas}[sys.argv[1]](Path(sys.argv[2])))
+    )

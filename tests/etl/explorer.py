@@ -1,0 +1,128 @@
+"""Local HTTP servers that stand in for an Esplora, a Bitcoin Core node and a download site."""
+
+import json
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from tests.etl import replies
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        site = self.server
+        with site.lock:
+            site.requests.append(self.path)
+            site.arrivals.append(time.monotonic())
+            site.headers.append(self.headers)
+            reply = site.intercept(self)
+        time.sleep(site.latency)
+        status, body, *rest = reply or site.answer(self)
+        if status is None:  # hang up without a word
+            self.close_connection = True
+            return
+        headers = {"Content-Length": len(body), **(rest[0] if rest else {})}
+        self.close_connection = headers["Content-Length"] != len(body)
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Site(ThreadingHTTPServer):
+    """`intercept(request)` may give (status, body[, headers]) in place of the usual answer."""
+
+    request_queue_size = 128
+
+    def __init__(self, latency=0.0):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.latency, self.lock = latency, threading.Lock()
+        self.requests, self.arrivals, self.headers = [], [], []
+        self.intercept = lambda request: None
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, address):
+        """Clients under test hang up whenever they like."""
+
+    def first(self, *canned):
+        """Give these replies to the next requests."""
+        waiting = iter(canned)
+        self.intercept = lambda request: next(waiting, None)
+
+    def busiest(self, seconds):
+        """The most requests that arrived within any span of `seconds`."""
+        times, start, most = self.arrivals, 0, 0
+        for end, moment in enumerate(times):
+            while moment - times[start] >= seconds:
+                start += 1
+            most = max(most, end - start + 1)
+        return most
+
+
+class Explorer(Site):
+    """Answers GET as an Esplora and POST as a node. Its dictionaries hold the JSON by hash."""
+
+    def __init__(self, txs=(), latency=0.0):
+        super().__init__(latency)
+        self.esplora, self.core, self.addresses, self.batches = {}, {}, {}, []
+        self.rpc_error = {"code": -5, "message": "No such mempool or blockchain transaction."}
+        self.add(txs)
+
+    def add(self, txs):
+        for tx in txs:
+            self.esplora[tx.hash] = replies.encode(replies.esplora(tx))
+            self.core[tx.hash] = replies.encode(replies.core(tx))
+
+    def answer(self, request):
+        if request.command == "POST":
+            calls = json.loads(request.body)
+            self.batches.append([call["params"] for call in calls])
+            return 200, b"[%b]" % b",".join(self._result(call) for call in reversed(calls))
+        *_, kind, name = urlsplit(request.path).path.split("/")
+        if kind == "address":
+            return 200, self.addresses.get(name) or replies.encode(replies.address_stats(name))
+        if name in self.esplora:
+            return 200, self.esplora[name]
+        return 404, b"Transaction not found"
+
+    def _result(self, call):
+        if found := self.core.get(call["params"][0]):
+            return b'{"jsonrpc":"2.0","id":%d,"result":%b}' % (call["id"], found)
+        return replies.encode({"id": call["id"], "result": None, "error": self.rpc_error})
+
+
+class Downloads(Site):
+    """Serves `files` by name, and takes ranges unless told not to."""
+
+    def __init__(self, files, ranges=True):
+        super().__init__()
+        self.files, self.ranges = files, ranges
+
+    def answer(self, request):
+        if (body := self.files.get(request.path[1:])) is None:
+            return 404, b"Not found"
+        if self.ranges and (wanted := request.headers["Range"]):
+            start = int(wanted.removeprefix("bytes=").removesuffix("-"))
+            return (206, body[start:]) if start < len(body) else (416, b"")
+        return 200, body

@@ -1,0 +1,168 @@
+"""Simulated transactions as each explorer and export spells them.
+
+A coin whose address is one of SCRIPTS stands for a script of that kind, which has no address.
+"""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from etl.simulate.ledger import Coin, Transaction
+
+SCRIPTS = {"op_return": "nulldata", "p2pk": "pubkey", "multisig": "multisig"}
+DAY = 86_400
+START = 19_726 * DAY  # 2024-01-04, when step 1409 of 14 days begins
+
+
+def tx(name, spends=(), pays=(), day=0):
+    """`spends` are coins, and `pays` are pairs of address and satoshis."""
+    made = Transaction(hashlib.sha256(name.encode()).hexdigest(), list(spends), [], 0, 250, False)
+    made.outputs = [Coin(made, at, *payment) for at, payment in enumerate(pays)]
+    made.fee = sum(coin.value for coin in spends) - made.value if spends else 0
+    made.time = START + round(day * DAY)
+    return made
+
+
+def awkward():
+    """Coinbases, scripts without an address, a repeated address, and 0.29 BTC, over two steps."""
+    mined = tx("mined", pays=[("p2pk", 5_000_000_000), ("op_return", 0)])
+    other = tx("other", pays=[("p2pk", 100_000_001), ("1Miner", 7)], day=1)
+    split = tx(
+        "split",
+        [mined.outputs[0]],
+        [("1Alice", 29_000_000), ("1Alice", 57_000_000), ("multisig", 1_000), ("op_return", 0)],
+        day=2,
+    )
+    late = tx("late", [*split.outputs[:3], other.outputs[1]], [("bc1qbob", 85_999_999)], day=15)
+    return [mined, other, split, late]
+
+
+def _awkward_rows():
+    """What any source must stage for `awkward`, written out."""
+    mined, other, split, late = (tx.hash for tx in awkward())
+    alice = [{"address": "1Alice", "value": 29_000_000}, {"address": "1Alice", "value": 57_000_000}]
+    miner, bob = [{"address": "1Miner", "value": 7}], [{"address": "bc1qbob", "value": 85_999_999}]
+    parents = [split, split, split, other]
+    return [
+        (mined, START, 5_000_000_000, 0, 250, 0, 2, [], [], []),
+        (other, START + DAY, 100_000_008, 0, 250, 0, 2, [], [], miner),
+        (split, START + 2 * DAY, 86_001_000, 4_913_999_000, 250, 1, 4, [mined], [], alice),
+        (late, START + 15 * DAY, 85_999_999, 1008, 250, 4, 1, parents, alice + miner, bob),
+    ]
+
+
+AWKWARD_ROWS = _awkward_rows()
+
+
+def esplora(tx, confirmed=True):
+    def output(coin):
+        if coin.address in SCRIPTS:
+            return {"scriptpubkey_type": coin.address, "value": coin.value}
+        kind = {"scriptpubkey_type": "p2pkh", "scriptpubkey": "76a914" + "ab" * 20 + "88ac"}
+        return {**kind, "scriptpubkey_address": coin.address, "value": coin.value}
+
+    inputs = [
+        {"txid": c.parent.hash, "prevout": output(c), "is_coinbase": False, "scriptsig": "cd" * 107}
+        for c in tx.inputs
+    ]
+    return {
+        "txid": tx.hash,
+        "size": tx.size,
+        "fee": tx.fee,
+        "vin": inputs or [{"txid": "0" * 64, "prevout": None, "is_coinbase": True}],
+        "vout": [output(coin) for coin in tx.outputs],
+        "status": {"confirmed": True, "block_time": tx.time} if confirmed else {"confirmed": False},
+    }
+
+
+def address_stats(address, received=900, sent=300):
+    names = ("tx_count", "funded_txo_count", "funded_txo_sum", "spent_txo_count", "spent_txo_sum")
+    return {
+        "address": address,
+        "chain_stats": dict(zip(names, (7, 5, received, 2, sent), strict=True)),
+        "mempool_stats": dict(zip(names, (1, 1, 40, 1, 30), strict=True)),
+    }
+
+
+def core(tx, spelling="address"):
+    def output(coin):
+        script = {"type": SCRIPTS.get(coin.address, "pubkeyhash")}
+        if spelling == "addresses" and coin.address != "op_return":
+            derived = {"p2pk": ["1Derived"], "multisig": ["1Key", "1OtherKey"]}
+            script["addresses"] = derived.get(coin.address, [coin.address])
+        elif coin.address not in SCRIPTS:
+            script["address"] = coin.address
+        return {"value": Decimal(coin.value).scaleb(-8), "scriptPubKey": script}
+
+    inputs = [{"txid": coin.parent.hash, "prevout": output(coin)} for coin in tx.inputs]
+    return {
+        "txid": tx.hash,
+        "size": tx.size,
+        "vin": inputs or [{"coinbase": "04ffff"}],
+        "vout": [output(coin) for coin in tx.outputs],
+        "blocktime": tx.time,
+    }
+
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def bitcoin_etl(tx, number=int):
+    def coin_fields(coin):
+        kind, address = {
+            "p2pk": ("pubkey", "1Derived"),
+            "multisig": ("multisig", "1Key"),
+            "op_return": ("nonstandard", "nonstandard" + "5" * 40),
+        }.get(coin.address, ("pubkeyhash", coin.address))
+        script = {"script_hex": "ab" * 25, "script_asm": "cd" * 45}
+        return {**script, "type": kind, "addresses": [address], "value": number(coin.value)}
+
+    return {
+        "hash": tx.hash,
+        "size": number(tx.size),
+        "block_timestamp": tx.time,
+        "is_coinbase": not tx.inputs,
+        "inputs": [{**coin_fields(c), "spent_transaction_hash": c.parent.hash} for c in tx.inputs],
+        "outputs": [coin_fields(coin) for coin in tx.outputs],
+    }
+
+
+def bigquery(tx):
+    moment = datetime.fromtimestamp(tx.time, UTC)
+    return bitcoin_etl(tx, number=str) | {"block_timestamp": f"{moment:%Y-%m-%d %H:%M:%S} UTC"}
+
+
+def aws(tx):
+    record = bitcoin_etl(tx, number=int)
+    for coin in record["inputs"] + record["outputs"]:
+        coin["address"], coin["value"] = coin.pop("addresses")[0], coin["value"] / 1e8
+    moment = datetime.fromtimestamp(tx.time, UTC).replace(tzinfo=None)
+    return record | {"block_timestamp": moment, "inputs": record["inputs"] or None}
+
+
+def bigquery_parquet(tx):
+    record = bitcoin_etl(tx, number=lambda n: Decimal(n).quantize(Decimal("1e-9")))
+    return record | {"block_timestamp": datetime.fromtimestamp(tx.time, UTC), "size": tx.size}
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def write_parquet(path, records):
+    pq.write_table(pa.Table.from_pylist(list(records)), path, use_deprecated_int96_timestamps=True)
+    return path
+
+
+EXPORTS = {
+    "bitcoin-etl": lambda at, txs: write_lines(at / "etl.json", map(bitcoin_etl, txs)),
+    "bigquery": lambda at, txs: write_lines(at / "000000000000", map(bigquery, txs)),
+    "aws": lambda at, txs: write_parquet(at / "a.snappy.parquet", map(aws, txs)),
+    "bigquery-parquet": lambda at, txs: write_parquet(at / "b.parquet", map(bigquery_parquet, txs)),
+}

@@ -1,0 +1,34 @@
+"""What the readers stage, as plain values to compare."""
+
+import numpy as np
+
+from etl.files import read_all
+from etl.tables import FEATURE_TABLES, SCHEMAS, staged
+
+
+def contents(tables):
+    """Each table's rows in order. Feature rows are dictionaries, with None where blank."""
+    found = {}
+    for name in tables.given:
+        rows = tables.sql.table(name).select(*SCHEMAS[name]).fetchall()
+        if name in FEATURE_TABLES:
+            matrix = tables.matrices[name]
+            filled = matrix.rows and matrix.names
+            values = matrix.take(np.arange(matrix.rows)) if filled else np.empty((matrix.rows, 0))
+            cells = np.where(np.isnan(values), None, values).tolist()
+            rows = [(id, dict(zip(matrix.names, cells[slot], strict=True))) for id, slot in rows]
+        found[name] = rows
+    return found
+
+
+def read(*paths):
+    with staged() as tables:
+        read_all(paths, tables)
+        return contents(tables)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
