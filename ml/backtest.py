@@ -3,6 +3,7 @@
 import logging
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,9 +17,11 @@ from cypher.graph import Graph
 from ml import export, metrics, splits
 from ml.alerts import AlertRule, ranks
 from ml.dates import span
+from ml.detector.calibration import UNCALIBRATED, calibrate
 from ml.detector.course import Course
 from ml.detector.inputs import History
 from ml.detector.stacking import fit_stack
+from ml.models.interface import Scores
 from ml.store import Store
 from ml.subgraph import ILLICIT, UNKNOWN
 from ml.workers import InProcess, Workers
@@ -28,6 +31,7 @@ log = logging.getLogger(__name__)
 LONGER_BY = (1, 3, 7)  # the delays that the chosen one is compared with
 
 Case = tuple[int, int]  # a step, and the delay at which it is scored
+Fit = tuple[int, dict[Case, Scores]]  # the last step whose labels it knew, and its log-odds
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,12 @@ def backtest(
         return (label == ILLICIT).astype(np.int8) if start.positives_only else label
 
     targets = {step: known(step) for step in labelled if step <= steps[-1] - delay}
-    course = _with_magnn(Course(History(store, targets), {}, {}, seed, delay), start)
-    cases = _cases(steps, list(targets), delay)
-    for _ in workers.map(
-        partial(_prepare, course), sorted({*targets, *steps}), "Deriving features"
-    ):
+    course, warm_up = _start(History(store, targets), start, seed, delay)
+    cases, needed = _cases(steps, list(targets), delay), sorted({*targets, *steps})
+    for _ in workers.map(partial(_prepare, course, delay), needed, "Deriving features"):
         pass
-    job = partial(_refit, course, labels, start.positives_only, alerts_per_step)
-    rows = pd.concat(workers.map(job, list(cases.items()), "Backtesting"), ignore_index=True)
+    fits = workers.map(partial(_refit, course), list(cases.items()), "Backtesting")
+    rows = pd.concat(_scored(fits, warm_up, course, start, alerts_per_step), ignore_index=True)
 
     later = splits.cut(labels, steps[0] - 1, steps[0] - 1)
     positives_only = start.positives_only or later.lacks_licit("test")
@@ -113,23 +115,24 @@ def _first_split(
         ) from error
 
 
-def _at(course: Course, split: splits.Split) -> Course:
-    train, val = (
-        {step: course.history.targets[step] for step in split.steps(part)}
-        for part in ("train", "val")
-    )
-    return replace(course, train=train, val=val)
+def _start(
+    history: History, start: splits.Split, seed: int, delay: int
+) -> tuple[Course, dict[int, Scores]]:
+    """MAGNN is fitted and weighed once, on what the first step may know.
 
-
-def _with_magnn(course: Course, start: splits.Split) -> Course:
-    """MAGNN is fitted and weighed once, on what the first step may know."""
+    Also returns the log-odds of the validation steps.
+    """
+    train, val = ({s: history.targets[s] for s in start.steps(part)} for part in ("train", "val"))
     try:
-        stacked = replace(course, stack=fit_stack(course.history.store, start, course.seed))
+        stack = fit_stack(history.store, start, seed)
     except TxsiftError as cause:
         log.info("MAGNN is not stacked: %s", cause)
-        return course
-    _, finding = _at(stacked, start).weigh_stacking()
-    return stacked if finding["used"] else course
+        stack = None
+    course = Course(history, train, val, seed, delay, stack)
+    trees, stacking = course.choose()
+    return replace(course, stack=stack if stacking and stacking["used"] else None), course.validate(
+        trees
+    )
 
 
 def _cases(steps: list[int], labelled: list[int], delay: int) -> dict[int, list[Case]]:
@@ -155,33 +158,44 @@ def _cases(steps: list[int], labelled: list[int], delay: int) -> dict[int, list[
     return cases
 
 
-def _prepare(course: Course, graph: Graph, step: int) -> None:
+def _prepare(course: Course, delay: int, graph: Graph, step: int) -> None:
     """So that fits which run side by side do not each compute the step's features."""
-    course.inputs(step, step - (course.delay or 1))
+    course.inputs(step, step - delay)
 
 
-def _refit(
+def _refit(course: Course, graph: Graph, job: tuple[int, list[Case]]) -> Fit:
+    until, cases = job
+    known = {step: labels for step, labels in course.history.targets.items() if step <= until}
+    trees = replace(course, train=known, val={}).refit()
+    return until, {case: trees.log_odds(course.inputs(case[0], until)) for case in cases}
+
+
+def _scored(
+    fits: Iterable[Fit],
+    warm_up: dict[int, Scores],
     course: Course,
-    labels: pd.DataFrame,
-    positives_only: bool,
+    start: splits.Split,
     alerts_per_step: int | None,
-    graph: Graph,
-    fit: tuple[int, list[Case]],
-) -> pd.DataFrame:
-    until, cases = fit
-    course = _at(course, splits.temporal(labels, until))
-    _, trees, validation = course.finish(calibrate=not positives_only)
-    scores, label = (np.concatenate([*by_step.values()]) for by_step in (validation, course.val))
-    known = label != UNKNOWN
-    rule = AlertRule.fit(label[known], scores[known], alerts_per_step, positives_only)
-    frames = []
-    for step, delay in cases:
-        score = trees.score(course.inputs(step, until))
-        txs = course.history.store.txs(step)[["id", "label", "has_addresses"]].assign(
-            step=step, delay=delay
-        )
-        frames.append(txs.assign(score=score, rank=ranks(score), alert=rule.alerts(score)))
-    return pd.concat(frames)
+) -> Iterator[pd.DataFrame]:
+    """Each fit is validated on the latest steps that earlier fits scored before seeing them."""
+    targets, unseen = course.history.targets, dict(warm_up)
+    for until, results in fits:
+        held: list[int] = []
+        for step in sorted((s for s in unseen.keys() & targets if s <= until), reverse=True):
+            cases = sum(int((targets[s] == ILLICIT).sum()) for s in held)
+            if len(held) < len(warm_up) or cases < splits.USEFUL_CASES:
+                held.append(step)
+        past, labels = (np.concatenate([by[step] for step in held]) for by in (unseen, targets))
+        past, labels = past[labels != UNKNOWN], labels[labels != UNKNOWN]
+        line = UNCALIBRATED if start.positives_only else calibrate(past, labels)
+        rule = AlertRule.fit(labels, line.score(past), alerts_per_step, start.positives_only)
+        for (step, delay), log_odds in results.items():
+            if delay == course.delay:
+                unseen[step] = log_odds
+            score, txs = line.score(log_odds), course.history.store.txs(step)
+            yield txs[["id", "label", "has_addresses"]].assign(
+                step=step, delay=delay, score=score, rank=ranks(score), alert=rule.alerts(score)
+            )
 
 
 def _results(

@@ -1,20 +1,19 @@
-"""Gradient-boosted trees, and the calibration of their log-odds."""
+"""Gradient-boosted trees, by LightGBM."""
 
 import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import lightgbm
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from cypher.errors import TxsiftError
+from ml.detector.calibration import UNCALIBRATED, Calibration
 from ml.detector.examples import Examples
 from ml.models.interface import Explanation, Scores
 
@@ -37,49 +36,36 @@ FITS_AT_ONCE = 4  # each holds a copy of the examples
 
 @dataclass(frozen=True)
 class Boosted:
-    """Its log-odds are `slope` times the sum of the trees, plus `intercept`."""
-
     booster: lightgbm.Booster
     columns: list[str]
-    slope: float = 1
-    intercept: float = 0
+    calibration: Calibration = UNCALIBRATED
 
     def log_odds(self, inputs: pd.DataFrame) -> Scores:
-        raw = self.booster.predict(self._matrix(inputs), raw_score=True, num_threads=1)
-        return self.slope * np.asarray(raw, np.float64) + self.intercept
+        """Before calibration."""
+        return np.asarray(self.booster.predict(self._matrix(inputs), raw_score=True, num_threads=1))
 
     def score(self, inputs: pd.DataFrame) -> Scores:
-        scores: Scores = expit(self.log_odds(inputs))
-        return scores
+        return self.calibration.score(self.log_odds(inputs))
 
     def explain(self, inputs: pd.DataFrame) -> Explanation:
-        """Exact TreeSHAP, in the units of `log_odds`."""
+        """Exact TreeSHAP, in the log-odds of `score`."""
         # One blank row more, as LightGBM gives the base only beside a row's contributions.
         x = np.vstack([self._matrix(inputs), np.zeros(len(self.columns), np.float32)])
-        shap = self.slope * np.asarray(self.booster.predict(x, pred_contrib=True))
+        slope, intercept = self.calibration
+        shap = slope * np.asarray(self.booster.predict(x, pred_contrib=True))
         values = inputs[self.columns].reset_index(drop=True)
-        return Explanation(values, shap[:-1, :-1], float(shap[-1, -1] + self.intercept))
-
-    def calibrated(self, log_odds: Scores, labels: NDArray[np.int8]) -> "Boosted":
-        """Platt scaling of uncalibrated `log_odds`, drawn towards no change where cases are few."""
-
-        def loss(line: NDArray[np.float64]) -> float:
-            z = line[0] * log_odds + line[1]
-            return float(np.sum(np.logaddexp(0, z) - labels * z) + np.sum((line - [1, 0]) ** 2))
-
-        # A positive slope keeps the ranking, whatever validation looked like.
-        slope, intercept = minimize(loss, [1, 0], bounds=[(0.1, None), (None, None)]).x
-        return replace(self, slope=float(slope), intercept=float(intercept))
+        return Explanation(values, shap[:-1, :-1], float(shap[-1, -1] + intercept))
 
     def save(self, folder: Path) -> None:
         (folder / "trees.txt").write_bytes(self.booster.model_to_string().encode())
-        about = {"columns": self.columns, "slope": self.slope, "intercept": self.intercept}
+        about = {"columns": self.columns, "calibration": self.calibration}
         (folder / "trees.json").write_text(json.dumps(about))
 
     @classmethod
     def load(cls, folder: Path) -> "Boosted":
         booster = lightgbm.Booster(model_str=(folder / "trees.txt").read_text())
-        return cls(booster, **json.loads((folder / "trees.json").read_text()))
+        about = json.loads((folder / "trees.json").read_text())
+        return cls(booster, about["columns"], Calibration(*about["calibration"]))
 
     def _matrix(self, inputs: pd.DataFrame) -> NDArray[np.float32]:
         if not set(self.columns) <= set(inputs.columns):

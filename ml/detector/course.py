@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from ml.detector.boosting import Boosted, boost, informative
@@ -15,7 +15,6 @@ from ml.detector.inputs import History, Targets
 from ml.detector.stacking import Stack
 from ml.features import MAGNN_LOGIT, describe
 from ml.models.interface import Scores
-from ml.subgraph import UNKNOWN
 
 # A saved model scores the next step and ever later ones with the same labels, so its training
 # steps take these delays in turn.
@@ -43,30 +42,19 @@ class Course:
         return inputs.assign(**{MAGNN_LOGIT.name: self.stack.for_scoring(step)})
 
     @cached_property
-    def examples(self) -> Examples:
-        """Of training and validation together."""
-        steps = sorted(self.train.keys() | self.val.keys())
-        parts = (self.train, self.val)
-        targets = {s: np.max([part[s] for part in parts if s in part], axis=0) for s in steps}
-        delays = dict(
-            zip(steps[::-1], np.resize(self.delay or MIXED_DELAYS, len(steps)), strict=True)
-        )
-        examples = sample(targets, lambda s: self.history.inputs(s, s - delays[s]), self.seed)
-        if self.stack is None:
-            return examples
-        return examples.with_column(MAGNN_LOGIT.name, self.stack.for_training)
-
-    @cached_property
     def training(self) -> Examples:
-        return self.examples.within(self.train)
+        return self._examples(self.train)
 
     @cached_property
     def validation(self) -> Examples:
         return sample(self.val, self._validation_inputs, self.seed)
 
-    def weigh_stacking(self) -> tuple[Boosted, dict[str, Any]]:
-        """The trees with MAGNN's logit if they are clearly the better, or else those without."""
-        columns = [name for name in informative(self.training) if name != MAGNN_LOGIT.name]
+    def choose(self) -> tuple[Boosted, dict[str, Any] | None]:
+        """Trees of the training steps, with MAGNN's logit only if that is clearly the better."""
+        columns = informative(self.training)
+        if self.stack is None:
+            return boost([(self.training, columns)], self.seed)[0], None
+        columns = [name for name in columns if name != MAGNN_LOGIT.name]
         choices = [columns, [*columns, MAGNN_LOGIT.name]]
         models = boost([(self.training, choice) for choice in choices], self.seed)
         plain, stacked = (model.log_odds(self.validation.x) for model in models)
@@ -86,26 +74,25 @@ class Course:
         rows = [{"group": g, "pr_auc": value} for g, value in zip(left_out, without, strict=True)]
         return {"validation_pr_auc": everything, "ablation": rows}
 
-    def finish(
-        self, calibrate: bool, trained: Boosted | None = None
-    ) -> tuple[Boosted, Boosted, dict[int, Scores]]:
-        """The trees of the training steps, their refit on all steps, and the validation scores.
+    def validate(self, model: Boosted) -> dict[int, Scores]:
+        """The log-odds of every transaction of the validation steps."""
+        return {step: model.log_odds(self._validation_inputs(step)) for step in self.val}
 
-        `trained` is the former, if validation has chosen it already.
-        """
-        columns = informative(self.examples)
-        if trained is None:
-            fits = [(self.training, informative(self.training)), (self.examples, columns)]
-            trained, final = boost(fits, self.seed)
-        else:
-            unused = {MAGNN_LOGIT.name} - set(trained.columns)
-            [final] = boost([(self.examples, [c for c in columns if c not in unused])], self.seed)
-        raw = {step: trained.log_odds(self._validation_inputs(step)) for step in self.val}
-        if calibrate:
-            log_odds, labels = (np.concatenate([*by.values()]) for by in (raw, self.val))
-            final = final.calibrated(log_odds[labels != UNKNOWN], labels[labels != UNKNOWN])
-        scores = {step: expit(final.slope * z + final.intercept) for step, z in raw.items()}
-        return trained, final, scores
+    def refit(self) -> Boosted:
+        """On training and validation together."""
+        parts = (self.train, self.val)
+        steps = sorted(self.train.keys() | self.val.keys())
+        both = {s: np.max([part[s] for part in parts if s in part], axis=0) for s in steps}
+        examples = self._examples(both)
+        return boost([(examples, informative(examples))], self.seed)[0]
+
+    def _examples(self, targets: Targets) -> Examples:
+        steps = sorted(self.train.keys() | self.val.keys(), reverse=True)
+        delays = dict(zip(steps, cycle([self.delay] if self.delay else MIXED_DELAYS)))
+        examples = sample(targets, lambda s: self.history.inputs(s, s - delays[s]), self.seed)
+        if self.stack is None:
+            return examples
+        return examples.with_column(MAGNN_LOGIT.name, self.stack.for_training)
 
     def _validation_inputs(self, step: int) -> pd.DataFrame:
         return self.inputs(step, max(self.train) if self.delay is None else step - self.delay)

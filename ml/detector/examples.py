@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -16,57 +17,41 @@ RECENT_CASES = 200  # a step weighs half once about this many cases have come af
 
 @dataclass(frozen=True)
 class Examples:
-    """`rows` has each one's `step`, `position` in it, `label`, `age` (see `_ages`), and
+    """`rows` has each one's `step`, `position` in it, `label`, `recency`, and
     `stands_for`, the number of transactions that it represents in the sample."""
 
     x: pd.DataFrame
     rows: pd.DataFrame
 
-    def within(self, targets: Targets) -> "Examples":
-        """Those that `targets` labels."""
-        keep = self.lookup(lambda step: targets[step] >= 0 if step in targets else None) > 0
-        return Examples(self.x[keep], self.rows[keep])
-
     def with_column(self, name: str, values: Callable[[int], NDArray[np.float32]]) -> "Examples":
-        return replace(self, x=self.x.assign(**{name: self.lookup(values)}))
-
-    def lookup(self, values: Callable[[int], NDArray[np.generic] | None]) -> NDArray[np.float32]:
-        """Each row's entry in the array for its step, or 0 if there is no such array."""
-        found = np.zeros(len(self.rows), np.float32)
-        step, position = self.rows["step"].to_numpy(), self.rows["position"].to_numpy()
-        for one in np.unique(step):
-            if (array := values(int(one))) is not None:
-                found[step == one] = array[position[step == one]]
-        return found
+        """`values(step)` has an entry for each of the step's transactions."""
+        by_step = self.rows.groupby("step")["position"]
+        column = np.concatenate([values(cast(int, step))[position] for step, position in by_step])
+        return replace(self, x=self.x.assign(**{name: column}))
 
     def weights(self) -> NDArray[np.float64]:
         """For training. A sender's burst of like payments is far less than that many lessons."""
         burst = np.fmax(self.x["sender_spends"].to_numpy(np.float64), 1)
-        age = (self.rows["age"] - self.rows["age"].min()).to_numpy()
-        weights: NDArray[np.float64] = _recency(age) * self.rows["stands_for"].to_numpy()
+        weights: NDArray[np.float64] = np.array(self.rows["recency"] * self.rows["stands_for"])
         weights /= np.sqrt(burst)
         return weights / np.mean(weights)
 
 
-def _ages(targets: Targets) -> NDArray[np.float64]:
-    """Each step's age, in units of the steps that bring RECENT_CASES on average, or of one step."""
-    cases = np.mean([(labels == ILLICIT).sum() for labels in targets.values()])
-    return np.arange(len(targets), dtype=np.float64)[::-1] * min(float(cases) / RECENT_CASES, 1)
-
-
-def _recency(age: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Falls fast at first, to follow a change of market, and then slowly, to forget no case."""
-    return 1 / (1 + age)
+def _recency(targets: Targets) -> NDArray[np.float64]:
+    """Each step's weight falls fast, to follow a change of market, then slowly, to forget none."""
+    cases = float(np.mean([(labels == ILLICIT).sum() for labels in targets.values()]))
+    age = np.arange(len(targets), dtype=np.float64)[::-1]
+    return 1 / (1 + age * min(cases / RECENT_CASES, 1))
 
 
 def sample(targets: Targets, inputs: Callable[[int], pd.DataFrame], seed: int) -> Examples:
     """The labelled rows of `inputs(step)` for each step or, past MOST, a sample of them."""
-    ages = _ages(targets)
+    recency = _recency(targets)
     chances = {}
     for label, most in MOST.items():
         counts = np.array([(labels == label).sum() for labels in targets.values()])
-        share = _recency(ages) * most / max(_recency(ages) @ counts, 1)
-        chances[label] = share.clip(max=1) if counts.sum() > most else np.ones(len(ages))
+        share = recency * most / max(recency @ counts, 1)
+        chances[label] = share.clip(max=1) if counts.sum() > most else np.ones(len(targets))
     random, blocks, rows = np.random.default_rng(seed), [], []
     for index, (step, labels) in enumerate(targets.items()):
         chance = np.select(
@@ -79,5 +64,5 @@ def sample(targets: Targets, inputs: Callable[[int], pd.DataFrame], seed: int) -
             "label": labels[position],
             "stands_for": 1 / chance[position],
         }
-        rows.append(pd.DataFrame(facts).assign(step=step, age=ages[index]))
+        rows.append(pd.DataFrame(facts).assign(step=step, recency=recency[index]))
     return Examples(pd.concat(blocks, ignore_index=True), pd.concat(rows, ignore_index=True))

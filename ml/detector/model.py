@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 from cypher.errors import InputError, TxsiftError
 from ml.detector.boosting import Boosted
+from ml.detector.calibration import UNCALIBRATED, calibrate
 from ml.detector.course import Course
 from ml.detector.inputs import History, Targets, inputs
 from ml.detector.stacking import fit_stack, logits
@@ -20,6 +21,7 @@ from ml.features import MAGNN_LOGIT, Trace, label_features, remembered
 from ml.models.interface import Explanation, Scores
 from ml.splits import Split
 from ml.store import Store
+from ml.subgraph import UNKNOWN
 from ml.workers import Workers
 
 if TYPE_CHECKING:
@@ -44,26 +46,31 @@ class Detector:
         self._findings: dict[str, Any] = {}
 
     def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
-        train, val = (targets(store, split, part) for part in ("train", "val"))
+        train, val = (_targets(store, split, part) for part in ("train", "val"))
         # A random split has validation rows in every step, and their labels must not be features.
         history = History(store, train if split.kind == "random" else train | val)
         course = Course(history, train, val, self.seed)
-        chosen = None
         try:
             stack = fit_stack(store, split, self.seed)
         except TxsiftError as cause:
             self.notes.append(f"MAGNN is not stacked: {cause}.")
         else:
             course = replace(course, stack=stack)
-            chosen, self._findings["stacking"] = course.weigh_stacking()
             self.encoder = stack.encoder  # stacked or not, its attention goes into explanations
-        self.probabilities = not split.positives_only
-        trained, self.trees, validation = course.finish(self.probabilities, chosen)
+        trained, stacking = course.choose()
         log.info("Leaving out each group of features in turn")
-        self._findings |= course.ablate(trained)
+        self._findings = course.ablate(trained) | ({"stacking": stacking} if stacking else {})
+
+        validation = course.validate(trained)
+        log_odds, labels = (np.concatenate([*by_step.values()]) for by_step in (validation, val))
+        known, self.probabilities = labels != UNKNOWN, not split.positives_only
+        line = calibrate(log_odds[known], labels[known]) if self.probabilities else UNCALIBRATED
+        # A copy also lets go of the examples that validation needed.
+        course = replace(course, stack=course.stack if stacking and stacking["used"] else None)
+        self.trees = replace(course.refit(), calibration=line)
         kept = remembered(list(history.targets), split.until + 1, split.until)
         self.traces = {step: history.trace(step) for step in kept}
-        return validation
+        return {step: line.score(log_odds) for step, log_odds in validation.items()}
 
     def score(self, store: Store, step: int) -> Scores:
         return self.trees.score(self._inputs(store, step))
@@ -117,5 +124,5 @@ class Detector:
         return found.assign(**{MAGNN_LOGIT.name: logits(self.encoder, store, step)})
 
 
-def targets(store: Store, split: Split, part: str) -> Targets:
+def _targets(store: Store, split: Split, part: str) -> Targets:
     return {step: split.targets(store.txs(step), step, part) for step in split.steps(part)}
