@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from cypher.errors import TxsiftError
 from cypher.files import whole
 from ml.subgraph import ILLICIT
 
@@ -69,6 +70,8 @@ def ranks(scores: NDArray[np.float64]) -> NDArray[np.int64]:
 
 def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
     """Write scored rows, frame by frame, whole or not at all. Labels are left out."""
+    if path.exists() and not path.is_file():  # a device or a pipe would be replaced, not written
+        raise TxsiftError(f"{path} is not an ordinary file; name one to write the CSV to")
     with whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for frame in frames:
             rest = frame.columns.difference([*FIRST_COLUMNS, "label"], sort=False)

@@ -89,6 +89,7 @@ def evaluate(
             {"model": fitted.name, "title": fitted.title, **metrics.summarise(table)}
             for fitted, table in zip(manifest.models, tables, strict=True)
         ],
+        "notes": manifest.notes,
         "stale": run.is_stale(graph),
     }
     result["confusion_matrix"] = [[result["tn"], result["fp"]], [result["fn"], result["tp"]]]

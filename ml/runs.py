@@ -40,8 +40,8 @@ class TrainOptions(BaseModel, frozen=True, extra="forbid"):
     model: str = models.DEFAULT
     until: int | Literal["last"] | None = None  # None holds out labelled steps, to test on
     split: Literal["temporal", "random"] = "temporal"
-    seed: int = Field(42, ge=0, lt=2**31)
-    alerts_per_step: int | None = Field(None, ge=1)  # None fits a threshold on validation
+    seed: int = Field(default=42, ge=0, lt=2**31)
+    alerts_per_step: int | None = Field(default=None, ge=1)  # None fits a threshold
     compare: bool = True  # whether to train the model's rivals too
 
 
@@ -103,9 +103,7 @@ class Run:
 
     def model(self, fitted: Fitted | None = None) -> Model:
         with _reading(self.folder):
-            name = (fitted or self.main).name
-            files = tuple(self.manifest.files.items())
-            return _load(self.folder, name, self.manifest.options.seed, files)
+            return _load(self.folder, (fitted or self.main).name, self.manifest.options.seed)
 
     def validation(self, fitted: Fitted) -> pd.DataFrame:
         with _reading(self.folder):
@@ -129,7 +127,10 @@ class Run:
         return data_digest(digests, self.manifest.until) != self.manifest.data_digest
 
     def check(self, graph: Graph, store: Store) -> None:
-        """Refuse a graph on which this run's scores would be meaningless."""
+        """Refuse damaged files, and a graph on which this run's scores would be meaningless."""
+        with _reading(self.folder):
+            if changed := self.manifest.files.items() - checksums(self.folder).items():
+                raise ValueError(f"{min(changed)[0]} is missing or has changed")
         cure = "train on this graph with `txsift ml train`"
         pairs = zip_longest(self.manifest.feature_names, store.feature_names)
         for column, (trained, present) in enumerate(pairs, 1):
@@ -173,8 +174,8 @@ def data_digest(digests: dict[int, str], until: int) -> str:
     return hashlib.sha256(json.dumps(known).encode()).hexdigest()
 
 
-def checksums(folder: Path, pattern: str = "**/*") -> dict[str, str]:
-    paths = sorted(path for path in folder.glob(pattern) if path.is_file())
+def checksums(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
     return {
         path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in paths
@@ -182,11 +183,7 @@ def checksums(folder: Path, pattern: str = "**/*") -> dict[str, str]:
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, name: str, seed: int, files: tuple[tuple[str, str], ...]) -> Model:
-    found = checksums(folder, f"{name}/**/*")
-    for file, checksum in files:
-        if file.startswith(f"{name}/") and found.get(file) != checksum:
-            raise ValueError(f"{file} is missing or has changed")
+def _load(folder: Path, name: str, seed: int) -> Model:
     model = models.entry(name).build(name, seed)
     model.load(folder / name)
     return model

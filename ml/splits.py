@@ -1,5 +1,6 @@
 """Which labelled transactions train a model, which validate it and which test it."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -104,11 +105,11 @@ def temporal(labels: pd.DataFrame, until: int) -> Split:
     cases = (known["label"] == ILLICIT).groupby(known["step"]).sum()
     if len(cases) < 2:
         return cut(labels, until, until)
-    held = cases.iloc[::-1].cumsum().to_numpy()  # held[k]: the cases in the last k + 1 steps
-    wanted = max(round(VALIDATION_SHARE * len(cases)), np.searchsorted(held, USEFUL_CASES) + 1)
+    held = cases.iloc[::-1].cumsum().tolist()  # held[k]: the cases in the last k + 1 steps
+    wanted = max(round(VALIDATION_SHARE * len(cases)), bisect_left(held, USEFUL_CASES) + 1)
     # Training keeps half of the cases, if that leaves validation any.
-    affordable = max(np.searchsorted(held, held[-1] / 2, "right"), np.searchsorted(held, 1) + 1)
-    count = min(int(wanted), int(affordable), len(cases) - 1)
+    affordable = max(bisect_right(held, held[-1] / 2), bisect_left(held, 1) + 1)
+    count = min(wanted, affordable, len(cases) - 1)
     return cut(labels, int(cases.index[-count - 1]), until)
 
 

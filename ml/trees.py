@@ -96,7 +96,7 @@ class Trees:
         return total + self.offset
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True)
 def _sum_leaves(x, roots, left, right, feature, threshold, missing_left, value):  # type: ignore[no-untyped-def]
     total = np.zeros(len(x))
     for root in roots:  # one tree at a time stays in the cache

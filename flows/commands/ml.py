@@ -168,7 +168,7 @@ def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
         if rows:
             print_table(rows, title)
     print(f"Run {saved.name}: {saved.main.title}.")
-    print(" ".join(result["verdict"]), *result["warnings"], *saved.manifest.notes, sep="\n")
+    print(" ".join(result["verdict"]), *result["warnings"], *result["notes"], sep="\n")
 
 
 @app.command()

@@ -34,8 +34,7 @@ def canvas(width: float = 6, height: float = 3.2) -> tuple[Figure, Axes]:
 
 def figure(fig: Figure, caption: str) -> Markup:
     svg = io.BytesIO()
-    style = {"svg.fonttype": "none", "svg.hashsalt": "txsift", "text.parse_math": False}
-    with rc_context(style), warnings.catch_warnings():
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "txsift"}), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         fig.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
+from cypher.errors import TxsiftError
 from ml import metrics
 from ml.alerts import AlertRule, write_csv
 
@@ -128,6 +130,12 @@ def test_the_csv_keeps_text_from_running_as_formulas(tmp_path):
     assert header == ["id", "step", "score", "alert"]
     expected = [*("'" + text for text in ids[:6]), ids[6], "a\n'=1", "a;'=1"]
     assert rows == [[text, "3", "0.5", "1"] for text in expected]
+
+
+def test_a_pipe_is_not_replaced_by_the_csv(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(TxsiftError, match="not an ordinary file"):
+        write_csv(tmp_path / "pipe", [])
 
 
 def test_a_failure_leaves_the_earlier_csv_as_it_was(tmp_path):
