@@ -14,7 +14,7 @@ import neo4j
 from neo4j.exceptions import ClientError
 
 from cypher.errors import TxsiftError
-from cypher.graph import Graph, Rows, _explained, query
+from cypher.graph import Graph, Rows, explained, query
 
 NAMES = (
     *("alerts", "neighbourhood", "forward", "back", "nearest-illicit"),
@@ -80,7 +80,7 @@ class Query:
             columns = [key for key in result.keys() if key != PICTURE]  # noqa: SIM118
             return columns, [{key: record[key] for key in columns} for record in result]
 
-        with _explained(), graph.driver.session(database=graph.database) as session:
+        with explained(), graph.driver.session(database=graph.database) as session:
             try:
                 return session.execute_read(read)
             except ClientError as error:

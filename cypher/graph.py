@@ -46,7 +46,7 @@ class Graph:
         self._lock: neo4j.Transaction | None = None
 
     def read(self, name: str, /, **parameters: object) -> Rows:
-        with _explained(), self._session() as session:
+        with explained(), self._session() as session:
             return session.execute_read(lambda tx: _runner(tx)(name, **parameters))
 
     def write(self, name: str, /, **parameters: object) -> Rows:
@@ -60,12 +60,12 @@ class Graph:
             self._still_the_writer()
             return result
 
-        with _explained(), self._session() as session:
+        with explained(), self._session() as session:
             return session.execute_write(attempt)
 
     def create_indexes(self, name: str) -> None:
         """Run a file of schema statements, which Neo4j takes only one at a time."""
-        with _explained():
+        with explained():
             for statement in query(name).split(";\n")[:-1]:
                 self.driver.execute_query(statement, database_=self.database)
 
@@ -82,7 +82,7 @@ class Graph:
                     self.create_indexes("graph/constraints")
                     self.write("graph/create", format=FORMAT)
                 notice = threading.Timer(3, log.info, ["Waiting for another writer of this graph"])
-                with _explained(), ExitStack() as waiting:
+                with explained(), ExitStack() as waiting:
                     notice.start()
                     waiting.callback(notice.cancel)
                     session = held.enter_context(self._session())
@@ -194,7 +194,7 @@ def _runner(tx: neo4j.ManagedTransaction) -> Run:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     """Turns what can go wrong around a correct query into a message for the user."""
     try:
         yield

@@ -55,6 +55,8 @@ class Matrix:
     rows: int = 0
 
     def take(self, slots: NDArray[np.int64]) -> NDArray[np.float64]:
+        if not (self.rows and self.names):  # an empty file cannot be mapped
+            return np.empty((len(slots), len(self.names)))
         shape = (self.rows, len(self.names))
         return np.array(np.memmap(self.path, np.float64, "r", shape=shape)[slots])
 

@@ -1,7 +1,7 @@
 """The graph that the settings point at."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from cypher.graph import Graph, connect
 from cypher.server.process import password_file
@@ -10,15 +10,21 @@ from flows.settings import Settings
 
 
 @contextmanager
-def open_graph(settings: Settings | None = None) -> Iterator[Graph]:
-    """The user's own server if one is set; otherwise the workspace's, started for the block."""
+def open_login(settings: Settings | None = None) -> Iterator[tuple[str, str, str, str | None]]:
+    """The address, user, password and database of the user's own server, if one is set.
+
+    Otherwise those of the workspace's server, which runs for the block.
+    """
     settings = settings or Settings()
-    with ExitStack() as stack:
-        if settings.neo4j_uri:
-            login = (settings.neo4j_user, settings.neo4j_password.get_secret_value())
-            graph = connect(settings.neo4j_uri, *login, settings.neo4j_database)
-        else:
-            server = stack.enter_context(running(settings.neo4j_home, settings.server_options))
-            password = password_file(settings.neo4j_home).read_text()
-            graph = connect(server.uri, "neo4j", password, "neo4j")
-        yield stack.enter_context(graph)
+    if settings.neo4j_uri:
+        password = settings.neo4j_password.get_secret_value()
+        yield settings.neo4j_uri, settings.neo4j_user, password, settings.neo4j_database
+        return
+    with running(settings.neo4j_home, settings.server_options) as server:
+        yield server.uri, "neo4j", password_file(settings.neo4j_home).read_text(), "neo4j"
+
+
+@contextmanager
+def open_graph(settings: Settings | None = None) -> Iterator[Graph]:
+    with open_login(settings) as login, connect(*login) as graph:
+        yield graph

@@ -2,7 +2,10 @@
 // gets NEXT and running totals; it needs only its previous node, since steps are derived in order.
 MATCH (:Tx {step: $step})-[:IN|OUT]-(a:Add)
 WITH DISTINCT a
-WITH a, EXISTS { (a)-[:IN]->() } AS spends, EXISTS { (a)<-[:OUT]-() } AS receives
+WITH a, COUNT { (a)-[:IN]->() } AS ins, COUNT { (a)<-[:OUT]-() } AS outs
+WITH a, ins > 0 AS spends, outs > 0 AS receives, ins + outs AS degree
+// Only the few busy addresses store their degree, so that its index is small.
+FOREACH (_ IN CASE WHEN degree >= 3 THEN [1] END | SET a.degree = degree)
 FOREACH (_ IN CASE WHEN NOT spends AND NOT a:Add_A THEN [1] END | SET a:Add_A REMOVE a:Add_B:Add_C)
 FOREACH (_ IN CASE WHEN NOT receives AND NOT a:Add_B THEN [1] END | SET a:Add_B REMOVE a:Add_A:Add_C)
 FOREACH (_ IN CASE WHEN spends AND receives AND NOT a:Add_C THEN [1] END |

@@ -2,6 +2,8 @@
 CREATE INDEX txsift_add_address IF NOT EXISTS FOR (a:Add) ON (a.address);
 CREATE INDEX txsift_tx_hash IF NOT EXISTS FOR (t:Tx) ON (t.hash);
 CREATE INDEX txsift_tx_score IF NOT EXISTS FOR (t:Tx) ON (t.score);
+CREATE INDEX txsift_add_degree IF NOT EXISTS FOR (a:Add) ON (a.degree);
 CALL db.awaitIndex('txsift_add_address', 86400);
+CALL db.awaitIndex('txsift_add_degree', 86400);
 CALL db.awaitIndex('txsift_tx_hash', 86400);
 CALL db.awaitIndex('txsift_tx_score', 86400);
