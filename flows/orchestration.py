@@ -74,7 +74,7 @@ def open_api(settings: Settings, lasting: bool = False) -> Iterator[Api]:
             api = Api(url)
         else:
             api = stack.enter_context(_own_server(settings, lasting))
-        stack.callback(_flush_events)
+        stack.callback(flush_events)
         yield api
 
 
@@ -154,7 +154,7 @@ def _write_private(path: Path, text: str) -> None:
         draft.write_text(text)
 
 
-def _flush_events() -> None:
+def flush_events() -> None:
     """Prefect would do this at exit, when our server is gone, and then wait for it."""
     if "prefect.flow_engine" in sys.modules:
         from prefect.events.worker import EventsWorker
