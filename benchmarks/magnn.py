@@ -23,6 +23,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 from benchmarks.measure import Data, Row, Timing, agree, timed
 from ml import export
 from ml.encoders import EMBEDDING_WIDTH, Encoder, Example
+from ml.encoders.adam import Adam
 from ml.encoders.batches import Batch
 from ml.encoders.magnn import MAGNN
 from ml.encoders.metapaths import Instances
@@ -38,9 +39,11 @@ def run(data: Data) -> Iterator[Row]:
     with data.graph(data.shared / "data" / "elliptic-graph") as graph:
         steps = [export.subgraph(graph, step, "labelled") for step in range(1, 35)]
     ours, theirs = (_apart(data, steps, network) for network in (MAGNN, PerInstance))
-    agree(np.allclose(ours.result, theirs.result, rtol=1e-3), True, "the loss of each step")
-    assert ours.megabytes and theirs.megabytes
-    note = f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory"
+    (our_losses, our_rise), (their_losses, their_rise) = ours.result, theirs.result
+    agree(np.allclose(our_losses, their_losses, rtol=1e-3), True, "the loss of each step")
+    note = (
+        f"training adds {our_rise:,.0f} MB against {their_rise:,.0f} MB to the imported libraries"
+    )
     yield Row("MAGNN epoch", ours, "per instance in DGL", theirs, "30, in 1/8 of the memory", note)
 
     hub = _apart(data, [_hub(steps[0])], MAGNN)
@@ -105,7 +108,10 @@ def _apart(data: Data, steps: list[Subgraph], network: type[MAGNN]) -> Timing:
 
 
 def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
-    """The median epoch, the process's peak memory, and each step's loss in the first epoch."""
+    """The result is each step's loss in the first epoch, and the memory added since the imports."""
+    if network is PerInstance:
+        require_dgl("This benchmark")
+    imported = _peak_megabytes()
     random, batches, losses = np.random.default_rng(0), [], []
     for step in pickle.loads(path.read_bytes()):
         txs = random.standard_normal((len(step.txs), TX_WIDTH), np.float32)
@@ -116,19 +122,20 @@ def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
     torch.manual_seed(0)
     encoder = Encoder("magnn", TX_WIDTH, ADDRESS_WIDTH, True)
     encoder.network = network(TX_WIDTH, ADDRESS_WIDTH)
-    optimiser = torch.optim.Adam(encoder.parameters(), fused=True)
+    optimiser = Adam(encoder)
 
     def epoch(batches: list[tuple[Batch, Tensor]] = batches) -> None:
         for batch, labels in batches:
-            optimiser.zero_grad()
             loss = binary_cross_entropy_with_logits(encoder(batch)[1], labels)
-            loss.backward()
-            optimiser.step()
+            optimiser.step(loss)
             losses.append(loss.item())
 
-    epoch(batches[:1])  # loads the compiled code, or DGL
+    epoch(batches[:1])  # loads the compiled code
     seconds = timed(epoch, repeats).seconds
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Timing(
-        seconds, peak / 2 ** (20 if sys.platform == "darwin" else 10), losses[: len(batches)]
-    )
+    peak = _peak_megabytes()
+    return Timing(seconds, peak, (losses[1 : 1 + len(batches)], peak - imported))
+
+
+def _peak_megabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20

@@ -153,9 +153,7 @@ def _save_heterograph(
         heterograph.nodes[kind].data.update({name: torch.tensor(v) for name, v in data.items()})
     for relation, value in values.items():
         heterograph.edges[relation].data["value"] = torch.tensor(value)
-    dgl.save_graphs(str(path), [heterograph])
-    # DGL does not report a failed write, as on a full disk.
     try:
-        dgl.load_graphs(str(path))
+        dgl.save_graphs(str(path), [heterograph])
     except dgl.DGLError as error:
-        raise TxsiftError(f"{path.name} was not written whole; free some space") from error
+        raise TxsiftError(f"{path.name} could not be written; free some space") from error

@@ -9,6 +9,7 @@ import dgl
 import numpy as np
 import torch
 from dgl.nn.pytorch import GATConv
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ml.encoders.metapaths import Instances, MetapathAttention, distinct_pairs, metapath_layout
@@ -56,7 +57,7 @@ class HAN(Network):
         return elu(self.output((self.metapaths(self.key(stacked))[:, None, None] * stacked).sum(0)))
 
 
-def neighbours(instances: Instances, ordering: np.ndarray) -> tuple[Indices, Indices]:
+def neighbours(instances: Instances, ordering: NDArray[np.float64]) -> tuple[Indices, Indices]:
     """Edges u -> v: v itself and its distinct neighbours, plus each busy address's sample."""
     targets, _, callers, caller_starts, members, starts = instances
     sizes = np.diff(starts)
@@ -70,5 +71,6 @@ def neighbours(instances: Instances, ordering: np.ndarray) -> tuple[Indices, Ind
 
     # Merging a sampled edge with another would depend on which of two equal rows was sampled.
     sampled = sizes[through] > NEIGHBOURS
-    whole = distinct_pairs(*(np.append(end[~sampled], targets) for end in (u, v)), len(ordering))
-    return np.append(whole[0], u[sampled]), np.append(whole[1], v[sampled])
+    sources, ends = (np.append(nodes[~sampled], targets) for nodes in (u, v))
+    sources, ends = distinct_pairs(sources, ends, len(ordering))
+    return np.append(sources, u[sampled]), np.append(ends, v[sampled])

@@ -31,7 +31,8 @@ from ml.encoders.sweep import SLOPE, attend
 from ml.subgraph import ADDRESS_TYPES
 
 # h_v^P takes 6 kB a target. Past this many, it is recomputed in pieces for the backward pass.
-PIECE = 8192
+# Smaller pieces would use more memory: glibc gives back freed blocks only from 32 MB up.
+PIECE = 20_000
 
 
 class MAGNN(Network):
@@ -66,7 +67,7 @@ class MAGNN(Network):
             if len(targets) <= PIECE:
                 output = self._read(own, pooled, mixed, maps[index])
             else:
-                pieces = zip(*(part.split(PIECE) for part in (own, pooled, mixed)), strict=True)
+                pieces = zip(*(torch.split(t, PIECE) for t in (own, pooled, mixed)), strict=True)
                 output = torch.cat(
                     [checkpoint(self._read, *p, maps[index], use_reentrant=False) for p in pieces]
                 )

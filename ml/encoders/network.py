@@ -62,5 +62,5 @@ class _Elu(torch.autograd.Function):
 
 def elu(x: Tensor) -> Tensor:
     """ELU through exp. PyTorch's own calls expm1, which on a CPU costs more than all of MAGNN."""
-    y: Tensor = _Elu.apply(x)  # type: ignore[no-untyped-call]
+    y: Tensor = _Elu.apply(x)
     return y

@@ -16,6 +16,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
 from cypher.errors import TxsiftError
+from ml.encoders.adam import Adam
 from ml.encoders.batches import Batch, Example
 from ml.encoders.encoder import Encoder
 from ml.encoders.network import Network
@@ -24,8 +25,6 @@ from ml.encoders.scaling import moments
 from ml.optional import Unavailable
 from ml.subgraph import UNKNOWN
 
-LEARNING_RATE = 0.003
-WEIGHT_DECAY = 0.001
 MIN_UPDATES = 10  # an epoch goes over few steps several times, so that it means as much
 
 
@@ -38,7 +37,7 @@ class Training:
 
     seed: int = 0
     epochs: int = 20
-    patience: int = 4
+    patience: int = 3
     device: str | None = None
 
 
@@ -72,8 +71,8 @@ def fit(
         encoder = Encoder(name, *widths, course.addresses)
         encoder.tx_scaler.fit(course.tx_moments)
         encoder.address_scaler.fit(course.address_moments)
-        _train(encoder.to(training.device or ("cuda" if cuda else "cpu")), course, training)
-    return encoder.cpu().eval()
+        encoder.to(training.device or ("cuda" if cuda else "cpu"))
+        return _train(encoder, course, training).cpu().eval()
 
 
 class _Lesson(NamedTuple):
@@ -129,37 +128,42 @@ class _Course:
         return binary_cross_entropy_with_logits(logits, labels, reduction="sum", pos_weight=weight)
 
 
-def _train(encoder: Encoder, course: _Course, training: Training) -> None:
-    optimiser = torch.optim.Adam(
-        encoder.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-    )
+def _train(learner: Encoder, course: _Course, training: Training) -> Encoder:
+    """Steps differ so much that the weights swing with each. Their moving average is the result."""
     taught = [lesson for lesson in course.train if len(lesson.labels)]
     last = max(lesson.step for lesson in taught + course.val)
     lessons = [lesson for lesson in course.train if lesson.step <= last]
-    random, best = np.random.default_rng(training.seed), None
-    title = f"Training {ENCODERS[encoder.name].title}"
+    passes = math.ceil(MIN_UPDATES / len(taught))
+    optimiser, random = Adam(learner), np.random.default_rng(training.seed)
+    average, updates = [parameter.detach().clone() for parameter in learner.parameters()], 0
+    best, history = learner, []
+    title = f"Training {ENCODERS[learner.name].title}"
     for epoch in tqdm(range(1, training.epochs + 1), title, disable=None, leave=False):
-        encoder.train()
-        for _ in range(math.ceil(MIN_UPDATES / len(taught))):
+        for _ in range(passes):
             if not course.network.sequential:
                 random.shuffle(lessons)
-            encoder.network.restart()
+            learner.network.restart()
             for lesson in lessons:
-                loss = course.loss(encoder, lesson)
+                loss = course.loss(learner, lesson)
                 if len(lesson.labels):
-                    optimiser.zero_grad()
                     # By the mean batch size, so that a row counts the same in a small step.
-                    (loss * len(taught) / course.labelled).backward()
-                    optimiser.step()
+                    optimiser.step(loss * len(taught) / course.labelled)
+                    updates += 1
+                    for mean, parameter in zip(average, learner.parameters(), strict=True):
+                        mean.lerp_(parameter.detach(), 1 / min(updates, passes * len(taught)))
+        candidate = copy.deepcopy(learner)
+        candidate.epochs = epoch
+        for mean, parameter in zip(average, candidate.parameters(), strict=True):
+            parameter.detach().copy_(mean)
         if course.val:
-            encoder.history.append(_validation_loss(encoder, course))
-        if not course.val or encoder.history[-1] == min(encoder.history):
-            encoder.epochs, best = epoch, copy.deepcopy(encoder.state_dict())
-        elif epoch - encoder.epochs >= training.patience:
+            history.append(_validation_loss(candidate, course))
+        if not course.val or history[-1] == min(history):
+            best = candidate
+        elif epoch - best.epochs >= training.patience:
             break
-    if best:
-        encoder.load_state_dict(best)
-    _settle(encoder, course)
+    best.history = history
+    _settle(best, course)
+    return best
 
 
 @torch.no_grad()
