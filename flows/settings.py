@@ -15,6 +15,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cypher.errors import TxsiftError
 from cypher.server.process import Options
+from flows.scratch import scratch
 
 
 class Settings(BaseSettings):
@@ -50,10 +51,7 @@ class Settings(BaseSettings):
 
     @property
     def scratch(self) -> Path:
-        """A folder for temporary files, on the workspace's disk: /tmp is often held in memory."""
-        folder = self.workspace / "scratch"
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return scratch(self.workspace / "scratch")
 
     @property
     def neo4j_home(self) -> Path:

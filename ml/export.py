@@ -23,7 +23,8 @@ _TX_TYPES = {
 
 def feature_names(graph: Graph) -> tuple[str, ...]:
     """The graph's feature columns. A step that lacks one of them has NaN there."""
-    return tuple(dict.fromkeys(name for step in graph.steps() for name in step.features))
+    lists = graph.read("export/columns")
+    return tuple(dict.fromkeys(name for row in lists for name in row["columns"]))
 
 
 def labels(graph: Graph) -> pd.DataFrame:
@@ -33,8 +34,13 @@ def labels(graph: Graph) -> pd.DataFrame:
     return rows.sort_values(["row", "step", "id"], ignore_index=True)
 
 
-def subgraph(graph: Graph, step: int, scope: str = "all") -> Subgraph:
-    """One step. Scope "labelled" keeps only the labelled transactions and their addresses."""
+def subgraph(
+    graph: Graph, step: int, scope: str = "all", names: tuple[str, ...] | None = None
+) -> Subgraph:
+    """One step. Scope "labelled" keeps only the labelled transactions and their addresses.
+
+    `names` are the feature columns wanted; by default, the graph's.
+    """
     derive(graph)
     labelled = {"all": False, "labelled": True}[scope]
     found = graph.read("export/step", step=int(step), labelled=labelled)
@@ -46,7 +52,7 @@ def subgraph(graph: Graph, step: int, scope: str = "all") -> Subgraph:
     txs = _frame(raw["txs"], _TX_TYPES).sort_values("id")
     order = txs.index.to_numpy()
     position = np.argsort(order)
-    names = feature_names(graph)
+    names = feature_names(graph) if names is None else names
     features = _features(raw["features"], raw["columns"], names)[order]
 
     add, addresses = pd.factorize(pd.Series(raw["address"], dtype="str"), sort=True)
@@ -87,7 +93,6 @@ def _features(
 ) -> NDArray[np.float32]:
     blank = [np.nan] * len(columns)
     stored = np.array([row or blank for row in rows]).reshape(len(rows), len(columns))
-    features = np.full((len(rows), len(names)), np.nan, np.float32)
     limit = np.finfo(np.float32).max
-    features[:, pd.Index(names).get_indexer(pd.Index(columns))] = stored.clip(-limit, limit)
-    return features
+    frame = pd.DataFrame(stored.clip(-limit, limit).astype(np.float32), columns=columns, copy=False)
+    return frame.reindex(columns=list(names)).to_numpy(np.float32)

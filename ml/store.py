@@ -89,7 +89,7 @@ class Store:
 
 
 def _export(store: Store, graph: Graph, step: int) -> None:
-    subgraph = export.subgraph(graph, step, store.scope)
+    subgraph = export.subgraph(graph, step, store.scope, store.feature_names)
     store._write(f"subgraph-{step}", subgraph)
     store._write(f"named-{step}", named_features(subgraph))
     # Last, because this file says that the step is here.

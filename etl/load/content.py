@@ -100,8 +100,8 @@ class Content:
 
     def digest(self) -> str:
         """The same for the same content, whatever loads led to it."""
-        features = self.features.sort_index()
-        return fingerprint([self.txs.reset_index(), self.edges, self.links], [features])
+        txs = self.txs.reset_index().fillna({"hash": ""})
+        return fingerprint([txs, self.edges, self.links], [self.features.sort_index()])
 
 
 def fingerprint(unordered: Sequence[pd.DataFrame], matrices: Sequence[pd.DataFrame]) -> str:
