@@ -85,7 +85,7 @@ def informative(examples: Examples) -> list[str]:
 def boost(fits: Sequence[tuple[Examples, list[str]]], seed: int) -> list[Boosted]:
     """A model for each pair of examples and the columns to use."""
     with ThreadPoolExecutor(min(FITS_AT_ONCE, os.cpu_count() or 1)) as pool:
-        return list(pool.map(lambda fit: _boost(*fit, seed), fits))
+        return list(pool.map(lambda fit: _boost(fit[0], fit[1], seed), fits))
 
 
 def _boost(examples: Examples, columns: list[str], seed: int) -> Boosted:

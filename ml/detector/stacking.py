@@ -55,7 +55,8 @@ def fit_stack(store: Store, split: Split, seed: int) -> Stack:
     from ml.encoders import Example, Training, fit
     from ml.models.embedded import fitted_encoder
 
-    encoder, unaware = fitted_encoder("magnn", store, split, seed), {}
+    encoder = fitted_encoder("magnn", store, split, seed)
+    unaware: dict[int, Encoder] = {}
     for fold in range(FOLDS):
         held = steps[fold::FOLDS]
         examples = (

@@ -77,23 +77,19 @@ _TITLES = {
         for name, title in _SHARED.items()
     },
 }
-FEATURES = (
-    *(
-        Feature(f"{name}_{measure}", f"{words} of {title}", LABELS)
-        for name, title in _TITLES.items()
-        for measure, words in _MEASURES.items()
-    ),
-    Feature("illicit_parents", "funding payments from earlier steps known as illicit", LABELS),
+FEATURES = tuple(
+    Feature(f"{name}_{measure}", f"{words} of {title}", LABELS)
+    for name, title in _TITLES.items()
+    for measure, words in _MEASURES.items()
 )
 LABELLED = tuple(feature.name for feature in FEATURES)
 
 
 class Trace(NamedTuple):
-    """What later steps may learn from one step's labels. Addresses and ids are kept as hashes."""
+    """What later steps may learn from one step's labels. Addresses are kept as hashes."""
 
     addresses: NDArray[np.uint64]  # in order
     labels: NDArray[np.float32]  # (addresses, ROUTES, illicit or not): what each route brought
-    cases: NDArray[np.uint64]  # the illicit transactions
 
 
 def trace(subgraph: Subgraph, targets: NDArray[np.int8]) -> Trace:
@@ -101,11 +97,10 @@ def trace(subgraph: Subgraph, targets: NDArray[np.int8]) -> Trace:
     hops = Hops(subgraph)
     classes = np.column_stack([targets == ILLICIT, targets == LICIT]).astype(np.float64)
     labels = np.stack([route.scatter(hops, classes) for route in ROUTES.values()], axis=1)
-    keys = _hashes(subgraph.adds["address"])
+    keys = _hashes(subgraph)
     kept = np.flatnonzero(labels.max(axis=(1, 2)) > FAINT)
     kept = kept[np.argsort(keys[kept])]
-    cases = _hashes(subgraph.txs["id"][targets == ILLICIT])
-    return Trace(keys[kept], labels[kept].astype(np.float32), cases)
+    return Trace(keys[kept], labels[kept].astype(np.float32))
 
 
 def remembered(labelled_steps: Sequence[int], step: int, known_until: int) -> list[int]:
@@ -118,7 +113,7 @@ def remembered(labelled_steps: Sequence[int], step: int, known_until: int) -> li
 def label_features(subgraph: Subgraph, traces: Sequence[Trace]) -> pd.DataFrame:
     """A float32 row for each transaction, from the traces of the `remembered` steps, in order."""
     hops = Hops(subgraph)
-    labels = _recall(_hashes(subgraph.adds["address"]), traces)
+    labels = _recall(_hashes(subgraph), traces)
     # One label gives a record of a half, and no number of them gives more than 1.
     standing = labels / (labels.sum(axis=-1, keepdims=True) + 1)
     found = {}
@@ -131,15 +126,8 @@ def label_features(subgraph: Subgraph, traces: Sequence[Trace]) -> pd.DataFrame:
     for peers in _PEERS:
         for name in _SHARED:
             found[f"{peers}_{name}"] = NEIGHBOURHOODS[peers].walk.average(hops, found[name])
-
-    parents = subgraph.parents
-    cases = np.concatenate([np.empty(0, np.uint64), *(earlier.cases for earlier in traces)])
-    tainted = parents["tx"].to_numpy(np.int64)[np.isin(_hashes(parents["parent_id"]), cases)]
-    columns = [
-        *(found[name] for name in _TITLES),
-        np.bincount(tainted, minlength=len(subgraph.txs)),
-    ]
-    return pd.DataFrame(np.column_stack(columns).astype(np.float32), columns=LABELLED, copy=False)
+    values = np.hstack([found[name] for name in _TITLES], dtype=np.float32)
+    return pd.DataFrame(values, columns=LABELLED, copy=False)
 
 
 def _recall(keys: NDArray[np.uint64], traces: Sequence[Trace]) -> Values:
@@ -156,5 +144,5 @@ def _recall(keys: NDArray[np.uint64], traces: Sequence[Trace]) -> Values:
     return labels
 
 
-def _hashes(names: "pd.Series[str]") -> NDArray[np.uint64]:
-    return pd.util.hash_array(names.to_numpy(object), categorize=False)
+def _hashes(subgraph: Subgraph) -> NDArray[np.uint64]:
+    return pd.util.hash_array(subgraph.adds["address"].to_numpy(object), categorize=False)

@@ -105,7 +105,7 @@ def _amounts(subgraph: Subgraph) -> dict[str, Values]:
     by_tx = outputs.groupby("tx")
 
     def column(values: "pd.Series[float]") -> Values:
-        return values.reindex(range(len(subgraph.txs))).to_numpy(np.float64)
+        return np.asarray(values.reindex(range(len(subgraph.txs))), np.float64)
 
     return {
         **given,
@@ -173,7 +173,7 @@ def _shape(subgraph: Subgraph, hops: Hops) -> dict[str, Values]:
 
     def joined_by(keep: NDArray[np.bool_]) -> Values:
         _, part = connected_components(links(source[keep], target[keep], (size, size)), False)
-        return np.bincount(part)[part].astype(np.float64)
+        return np.asarray(np.bincount(part)[part], np.float64)
 
     thin, new = (fan_in <= 1) & (fan_out <= 2), hops.new_senders > 0.999
     return {

@@ -88,7 +88,7 @@ FEATURES = (
 def neighbourhood_features(hops: Hops, local: dict[str, Values]) -> dict[str, Values]:
     """Means are of log(1 + x), so that no hub drowns the rest, and return to the unit of x."""
     logs = np.log1p(np.column_stack([local[measure] for measure in STRUCTURE | MONEY]))
-    columns = {}
+    columns: dict[str, Values] = {}
     for name, around in NEIGHBOURHOODS.items():
         measures = _measures(name)
         means = around.walk.average(hops, logs[:, : len(measures)])

@@ -152,13 +152,12 @@ def test_a_label_reaches_a_stranger_with_the_same_source():
     assert label_features(withdrawal("strict", "c", "d"), traces)["sources_illicit"].max() == 0
 
 
-def test_records_fade_and_cases_taint_their_children():
+def test_records_fade():
     case, blank = traced(subgraph(1, inputs=[(0, "a")]), 1), traced(subgraph(1), -1)
-    later = subgraph(2, inputs=[(0, "a")], outputs=[(1, "a")], parents=[(1, "t0", 1), (0, "x", 1)])
+    later = subgraph(2, inputs=[(0, "a")], outputs=[(1, "a")])
     expected = {
         "senders_illicit": [1 / 2, 0],
         "receivers_sent_illicit": [0, 1 / 2],
-        "illicit_parents": [0, 1],
     }
     columns(label_features(later, [case]), expected)
     expected = {"senders_illicit": [1 / 3, 0], "senders_recent_illicit": [1 / 65, 0]}
