@@ -54,7 +54,7 @@ def _scores(study: Study, tables: Tables) -> Markup:
         "Table 4: classification",
         paragraph(
             f"The first three scores are of classifiers fitted on {study.span('train', 'val')} and "
-            f"tested on {study.span('test')}. They are the ones that hold for later transactions."
+            f"tested on {study.span('test')}. Read these first."
         ),
         note(
             "The columns “inside test” are leaky. As in the authors' code, the classifier is "

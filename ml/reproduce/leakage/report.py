@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
 from ml import auditing
@@ -25,6 +25,7 @@ CELL_TITLES = {
     "tp": "illicit, found",
 }
 SWARM_BINS = 120
+SHADES = ("#008afa", "#ff0052")  # purple between them, since grey means blank
 
 
 def sections(
@@ -81,7 +82,7 @@ def sections(
 def _beeswarm(sample: Record, columns: list[str], seed: int) -> Markup:
     """Drawn here because importing shap for its plot takes longer than the values do."""
     fig, axes = canvas(height=4.6)
-    colours = colormaps["coolwarm"].with_extremes(bad=UNKNOWN_COLOUR)
+    colours = LinearSegmentedColormap.from_list("", SHADES).with_extremes(bad=UNKNOWN_COLOUR)
     contributions = np.array(sample["contributions"])
     edges = np.histogram_bin_edges(contributions, SWARM_BINS)
     for at, (x, values) in enumerate(zip(contributions, sample["values"], strict=True)):
