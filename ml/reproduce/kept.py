@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 import ml
 from cypher.files import whole
-from ml.runs import checksums
 
 Record = dict[str, Any]
 
@@ -27,7 +26,7 @@ class Kept:
     @classmethod
     def under(cls, parent: Path, *digests: str) -> "Kept":
         """Work belongs to its data, and to the code that did it, whatever the release is called."""
-        code = checksums(Path(ml.__file__).parent, "**/*.py")
+        code = [path.read_text("utf-8") for path in sorted(Path(ml.__file__).parent.rglob("*.py"))]
         return cls(parent / hashlib.sha256(json.dumps([digests, code]).encode()).hexdigest()[:16])
 
     def has(self, name: str) -> bool:
