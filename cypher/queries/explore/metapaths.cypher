@@ -19,7 +19,7 @@ CALL (starts, type) {
     RETURN DISTINCT other LIMIT 10
   }
   WITH t, a, other LIMIT 10
-  WITH t, a, other ORDER BY t.id, a.address, other.id
+  WITH t, a, other ORDER BY t:Illicit DESC, t.id, a.address, other.id
   RETURN collect([t, a, other]) AS instances
 }
 UNWIND CASE WHEN key IS NULL THEN instances[..1] ELSE instances END AS instance

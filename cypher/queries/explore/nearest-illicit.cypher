@@ -30,9 +30,10 @@ OPTIONAL CALL (links) {
   WITH link, link.far AS found WHERE found:Illicit
   RETURN link AS final, found ORDER BY found.id LIMIT 1
 }
-WITH t, found, final.hop AS hops, exhaustive, reduce(path = [final], hop IN range(2, final.hop) |
+WITH t, found, final.hop AS hops, exhaustive, reduce(
+  path = [final], hop IN range(2, coalesce(final.hop, 1)) |
   [link IN links WHERE link.far = path[0].near][..1] + path
 ) AS path
 RETURN t.id AS tx, found.id AS illicit, hops,
        [link IN path[1..] | coalesce(link.near.id, link.near.address)] AS through, exhaustive,
-       [t] + coalesce([link IN path | [link.edge, link.far]], []) AS picture
+       [t, [link IN path | [link.edge, link.far]]] AS picture
