@@ -4,7 +4,6 @@
 """
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Iterator
@@ -65,19 +64,23 @@ def _write_parquet(stem: Path, txs: list, copies: int) -> Path:
 
 
 def _measure(reader: str, path: Path) -> Timing:
-    return Timing(*json.loads(command([sys.executable, "-m", __name__, reader, path]).result))
+    """The time leaves out the imports; the memory includes them."""
+    process = command([sys.executable, "-m", __name__, reader, path])
+    seconds, totals = json.loads(process.result)
+    return Timing(seconds, process.megabytes, totals)
 
 
-def _with_txsift(path: Path) -> tuple[float, float, list[int]]:
+def _with_txsift(path: Path) -> tuple[float, list[int]]:
     start = time.perf_counter()
     with staged(path.parent) as tables:
         read(path, tables)
-        cost = _cost(start)
+        seconds = time.perf_counter() - start
+        tables.sql.execute("SET memory_limit = '48MiB'")  # the check is no part of the peak
         totals = "SELECT count(*), sum(len(inputs) + len(outputs)), sum(value) FROM chain"
-        return *cost, list(tables.sql.execute(totals).fetchone())
+        return seconds, list(tables.sql.execute(totals).fetchone())
 
 
-def _with_pandas(path: Path) -> tuple[float, float, list[int]]:
+def _with_pandas(path: Path) -> tuple[float, list[int]]:
     """The usual way to a table of payments in satoshis. It checks nothing, and stays in memory."""
     start, aws = time.perf_counter(), path.suffix == ".parquet"
     txs = pd.read_parquet(path) if aws else pd.read_json(path, lines=True, dtype={"hash": str})
@@ -89,13 +92,7 @@ def _with_pandas(path: Path) -> tuple[float, float, list[int]]:
         address = coins["address"] if aws else coins["addresses"].str[0]
         paid[side] = pd.DataFrame({"address": address, "value": value})
     totals = [len(txs), sum(map(len, paid.values())), int(paid["outputs"]["value"].sum())]
-    return *_cost(start), totals
-
-
-def _cost(start: float) -> tuple[float, float]:
-    """Seconds since `start`, and this process's peak memory in MB."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - start, totals
 
 
 if __name__ == "__main__":

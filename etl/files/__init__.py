@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 _TEXT = (".csv", ".tsv", ".txt", "")
 # Elliptic++'s wallet tables are made from the labels and from the future.
 _NEVER = r"^(wallets?_|addraddr|readme|licen[cs]e)"
-_OURS = r"txs_|edgelist|classes|features|label|hash|cases|^result\.|^transactions\."
+_OURS = r"txs_|edgelist|classes|features|label|hash|cases|^result\."
+_POINTER = "is a Git LFS pointer, not the data; run `git lfs pull`, or `txsift fetch`"
+_NO_RECORD = "does not start with a transaction in JSON; remove what stands above the first"
+_NO_HEADER = "has no header that names a column txId or hash; add one (see docs/data.md)"
 
 
 def read(path: Path, tables: Tables) -> None:
@@ -61,18 +64,21 @@ def _is_export(entry: Entry) -> bool:
 
 
 def _read_table(entry: Entry, tables: Tables) -> bool:
-    is_text = entry.suffix in _TEXT and not re.search(_NEVER, entry.basename)
-    if entry.chosen or is_text or entry.basename.startswith("transactions.json"):
+    is_table = entry.chosen or entry.suffix in _TEXT
+    is_data = is_table or entry.suffix in exports.SUFFIXES
+    if entry.chosen or (is_data and not re.search(_NEVER, entry.basename)):
         lines = sheets.head(entry)
-        if not _other_format(lines) and (layout := layouts.recognise(entry, lines)):
+        other = _other_format(lines)
+        if is_table and not other and (layout := layouts.recognise(entry, lines)):
             if layout.is_scores:
                 log.info("Passed over %s: scores are results, never features", entry.name)
                 return False
             rows.stage(layout, tables)
             return True
-        if entry.chosen or re.search(_OURS, entry.basename):
-            no_header = "has no header that names a column txId or hash; add one (see docs/data.md)"
-            raise InputError(entry.name, None, _other_format(lines) or no_header)
+        named = re.search(_OURS if is_table else r"^transactions\.", entry.basename)
+        if entry.chosen or named or other == _POINTER:
+            cause = _NO_RECORD if entry.suffix in exports.SUFFIXES else _NO_HEADER
+            raise InputError(entry.name, None, other or cause)
     log.info("Passed over %s", entry.name)
     return False
 
@@ -83,7 +89,7 @@ def _other_format(lines: list[str]) -> str | None:
     if not start:
         return "is empty"
     if start.startswith("version https://git-lfs"):
-        return "is a Git LFS pointer, not the data; run `git lfs pull`, or `txsift fetch`"
+        return _POINTER
     if re.match(r"<(!doctype|html)", start, re.IGNORECASE):
         return "is a web page, not the data; download the file itself"
     if re.match(r'\{\s*"|\[\s*[{\]]', start):

@@ -92,8 +92,12 @@ def entries(path: Path) -> Iterator[Entry]:
     found = [path] if path.is_file() else sorted(path.rglob("*"))
     for file in found:
         if file.is_file() and not _hidden(file.relative_to(path).parts):
-            entry = Entry(str(file), partial(file.open, "rb"), file.stat().st_size, file == path)
+            entry = Entry(str(file), partial(_binary, file), file.stat().st_size, file == path)
             yield from _unpacked(entry, MAX_NESTING)
+
+
+def _binary(file: Path) -> IO[bytes]:
+    return file.open("rb")
 
 
 def _hidden(parts: tuple[str, ...]) -> bool:

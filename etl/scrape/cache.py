@@ -4,13 +4,19 @@ So a batch is kept item by item, a change of server or password repeats no reque
 a URL or header is stored.
 """
 
+import sqlite3
 import threading
 import zlib
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
-from requests_cache import CachedResponse, CattrStage, SerializerPipeline, SQLiteCache, Stage
+from requests_cache.backends.sqlite import SQLiteCache
+from requests_cache.models.response import CachedResponse
+from requests_cache.serializers.cattrs import CattrStage
+from requests_cache.serializers.pipeline import SerializerPipeline, Stage
+
+from etl.scrape.server import ScrapeError
 
 FILE = "replies-1.sqlite"  # 1 is the format's version
 
@@ -25,8 +31,13 @@ class Replies:
             Stage(dumps=lambda data: zlib.compress(data, 1), loads=zlib.decompress),
         ]
         serializer = SerializerPipeline(stages, name="msgpack", is_binary=True)
-        self._cache = SQLiteCache(folder / FILE, serializer=serializer, wal=True)
-        self._lock = threading.Lock()
+        self.path, self._lock = folder / FILE, threading.Lock()
+        try:
+            self._cache = SQLiteCache(self.path, serializer=serializer, wal=True)
+        except sqlite3.DatabaseError as error:
+            raise ScrapeError(
+                f"The cache {self.path} cannot be opened ({error}); move it away"
+            ) from error
 
     def close(self) -> None:
         self._cache.close()
@@ -40,6 +51,9 @@ class Replies:
         )
         with self._lock:
             self._cache.responses[key] = reply
+            # requests-cache hides a failed write, and days of requests would be made in vain.
+            if key not in self._cache.responses:
+                raise ScrapeError(f"Cannot write to {self.path}; check that its disk is not full")
 
     def get(self, key: str) -> CachedResponse | None:
         return self._cache.get_response(key)

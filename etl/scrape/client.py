@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
+from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -39,9 +40,8 @@ class Client:
         self._adapter = HTTPAdapter(pool_maxsize=WORKERS)
         # Proxies and certificates are looked up once: it costs more than a whole request.
         with requests.Session() as session:
-            self._options = session.merge_environment_settings(
-                server.endpoint(), {}, stream=True, verify=None, cert=None
-            )
+            found = session.merge_environment_settings(server.endpoint(), {}, True, None, None)
+        self._options: dict[str, Any] = {**found, "timeout": TIMEOUT}
         self._headers = {"User-Agent": "txsift", "Accept-Encoding": "gzip"}
         login = server.login()
         self._login = login and (login[0].encode(), login[1].encode())
@@ -81,7 +81,7 @@ class Client:
     ) -> tuple[int, bytes, float]:
         response = None
         try:
-            response = self._adapter.send(request, timeout=TIMEOUT, **self._options)
+            response = self._adapter.send(request, **self._options)
         finally:
             self.pace.finish(started, answered=response is not None)
         self.reached = True

@@ -1,6 +1,7 @@
 """Rows from the cache where it has them, and from the server where it has not."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
@@ -83,4 +84,6 @@ class Scraper:
         self.failed += len(failed)
         self.lists.append(path)
         with whole(path) as draft, draft.open("w", newline="", encoding="utf-8") as out:
-            csv.writer(out).writerows([(heading, "cause"), *failed.items()])
+            # An address is a user's text, which a spreadsheet must not run as a formula.
+            rows = [(re.sub(r"^(?=[-=+@])", "'", name), cause) for name, cause in failed.items()]
+            csv.writer(out).writerows([(heading, "cause"), *rows])

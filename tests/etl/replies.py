@@ -119,7 +119,8 @@ def bitcoin_etl(tx, number=int):
             "multisig": ("multisig", "1Key"),
             "op_return": ("nonstandard", "nonstandard" + "5" * 40),
         }.get(coin.address, ("pubkeyhash", coin.address))
-        script = {"script_hex": "ab" * 25, "script_asm": "cd" * 45}
+        key = hashlib.sha256(f"{tx.hash}{coin.parent.hash}{coin.index}".encode()).hexdigest()[:40]
+        script = {"script_hex": f"76a914{key}88ac", "script_asm": f"OP_DUP OP_HASH160 {key}"}
         return {**script, "type": kind, "addresses": [address], "value": number(coin.value)}
 
     return {

@@ -176,6 +176,8 @@ REFUSED = [
     (CLASSES, "txId,class\n1,2\n#REF!,1\n", 3, "not a transaction's id"),
     (CLASSES, "txId,class,label\n1,2,2\n", 1, "keep one"),
     (CLASSES, LFS, None, "Git LFS pointer"),
+    ("part-3.json", LFS, None, "Git LFS pointer"),
+    ("transactions.json", '{"hash": "ab"}', None, "JSON without transactions"),
     (CLASSES, "<!DOCTYPE html>\n<html>", None, "web page"),
     (CLASSES, "", None, "is empty"),
     (CLASSES, "txId,class\n1,2\n".encode("utf-16"), None, "not UTF-8"),

@@ -313,6 +313,32 @@ def test_a_long_scrape_says_so_and_points_to_quicker_routes(scrape, site, monkey
     assert "BigQuery" in said[1]
 
 
+def test_a_proxy_is_used(scrape, site, monkeypatch):
+    monkeypatch.setenv("http_proxy", site.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with Explorer() as behind:
+        assert (scrape(url=behind.url).rows, behind.requests) == (AWKWARD_ROWS, [])
+
+
+def test_a_cache_that_is_full_or_damaged(scrape, tmp_path):
+    with closing(Replies(tmp_path)) as cache, cache._cache.responses.connection() as sql:
+        sql.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(ScrapeError, match="disk is not full"):
+            cache.keep("k", os.urandom(2**16))
+    cache.path.write_bytes(b"not a database" * 100)
+    with pytest.raises(ScrapeError, match="move it away"):
+        scrape()
+
+
+def test_a_failed_address_is_no_formula_and_no_path(site, tmp_path):
+    site.first((400, b"Invalid Bitcoin address"))
+    with closing(Scraper(Server("esplora", site.url), tmp_path)) as scraper:
+        assert list(scraper.totals(["=1/2?"])) == []
+    assert site.requests == ["/address/%3D1%2F2%3F"]
+    assert scraper.lists[0].read_text().splitlines()[1].startswith("'=1/2?,HTTP 400")
+
+
 def test_a_cache_of_format_1_still_opens(tmp_path):
     record = b"\x82\xa8_content\xc4\x02{}\xaacreated_at\xb92024-05-01T00:00:00+00:00"
     with closing(Replies(tmp_path)) as cache, cache._cache.responses.connection() as sql:
