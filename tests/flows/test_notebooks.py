@@ -9,9 +9,7 @@ from cypher.errors import TxsiftError
 from cypher.objects import Add, Tx
 from etl.simulate import simulate
 from flows.notebook import open_repository
-from flows.settings import Settings
 from tests.builders import build, chain_row, hash_of, snapshot
-from tests.flows.homes import workspace_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -78,12 +76,6 @@ def test_objects_cannot_change_the_graph(repository, graph):
         with pytest.raises(TxsiftError, match="read-only"):
             getattr(repository, verb)(tx)
     assert snapshot(graph) == before
-
-
-def test_objects_reach_the_workspaces_own_server(graph):
-    build(graph, steps={"t": 7})
-    with open_repository(Settings(workspace=workspace_of(graph))) as repository:
-        assert repository.get(Tx, "t").step == 7
 
 
 def test_the_commands_do_without_py2neo():

@@ -1,12 +1,12 @@
 // An address across steps
 // A row for each of the last 60 steps that it is seen in. The picture has two transactions a step.
 WITH null AS key  // address: in quotes; by default one that recurs
-CALL (key) {
+CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (a:Add) WHERE a.address IN [key, toLower(key)] RETURN a
-  UNION ALL WITH * WHERE key IS NULL
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL
     MATCH ()-[:NEXT]->(a) WITH a LIMIT 2000
     RETURN a ORDER BY coalesce(a.risk, 0) DESC, abs(a.earlier_steps - 4), a.address LIMIT 1
-  UNION ALL WITH * WHERE key IS NULL MATCH (a:Add) RETURN a
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (a:Add) RETURN a
 }
 WITH a.address AS address LIMIT 1
 MATCH (a:Add {address: address})

@@ -3,11 +3,11 @@
 // Each hop keeps its 12 most suspicious transactions, then the largest. `parents` counts them all.
 WITH null AS key,  // tx: an id or a hash, in quotes; by default an illicit transaction
      5 AS hops     // hops: how far to follow it
-CALL (key) {
+CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION ALL MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t
-  UNION ALL WITH * WHERE key IS NULL MATCH (t:Illicit) WHERE EXISTS { (t)<-[:FLOWS_TO*3]-() } RETURN t
-  UNION ALL WITH * WHERE key IS NULL MATCH (t:Tx) RETURN t
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Illicit) WHERE EXISTS { (t)<-[:FLOWS_TO*3]-() } RETURN t
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Tx) RETURN t
 }
 WITH t, hops LIMIT 1
 WITH reduce(found = [{hop: 0, tx: t}], hop IN range(1, hops) | found + COLLECT {

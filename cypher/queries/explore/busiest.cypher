@@ -1,8 +1,7 @@
 // The busiest addresses
 // By their edges within one step, which must be three or more.
-MATCH (a:Add)
-WITH a, COUNT { (a)-[:IN|OUT]-() } AS degree WHERE degree >= 3
-WITH a ORDER BY degree DESC, a.address, a.step
+MATCH (a:Add) WHERE a.degree IS NOT NULL
+WITH a ORDER BY a.degree DESC, a.address, a.step
 LIMIT 20  // limit: how many to list
 RETURN a.address AS address, a.step AS step,
        COUNT { (a)<-[:OUT]-() } AS receives, COUNT { (a)-[:IN]->() } AS spends,

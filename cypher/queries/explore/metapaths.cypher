@@ -2,11 +2,11 @@
 // Two transactions and the address between them. Both pay into an Add_A, both spend from an Add_B,
 // and money passes through an Add_C. Given a transaction, it lists up to 10 of each that it starts.
 WITH null AS key  // tx: an id or a hash, in quotes; by default one example of each, illicit if it can
-CALL (key) {
+CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t
-  UNION WITH * WHERE key IS NULL MATCH (t:Illicit) RETURN t LIMIT 500
-  UNION WITH * WHERE key IS NULL MATCH (t:Tx) RETURN t LIMIT 2000
+  UNION WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Illicit) RETURN t LIMIT 500
+  UNION WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Tx) RETURN t LIMIT 2000
 }
 WITH key, collect(t) AS starts
 UNWIND ['A', 'B', 'C'] AS type

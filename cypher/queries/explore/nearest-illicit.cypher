@@ -3,13 +3,13 @@
 // at most 3,000 edges, those of busy nodes last; `exhaustive` is false if that left any out.
 WITH null AS key,  // tx: an id or a hash, in quotes; by default one near an illicit transaction
      8 AS hops     // hops: how many edges to search
-CALL (key) {
+CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION ALL MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t
-  UNION ALL WITH * WHERE key IS NULL
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL
     MATCH (bad:Illicit) WITH bad LIMIT 100
     MATCH (bad)-[:FLOWS_TO*3]->(t:!Illicit) WHERE NOT (t)-[:FLOWS_TO]-(:Illicit) RETURN t
-  UNION ALL WITH * WHERE key IS NULL MATCH (t:Tx) RETURN t
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Tx) RETURN t
 }
 WITH t, hops LIMIT 1
 WITH t, hops, reduce(links = [{hop: 0, far: t}], hop IN range(1, hops) | links + COLLECT {

@@ -2,11 +2,11 @@
 // Up to 20 of its addresses and direct payments, and up to 4 other transactions of each address,
 // the most suspicious first. Of a busy address it reads 10,000 edges.
 WITH null AS key  // tx: an id or a hash, in quotes; by default an illicit transaction
-CALL (key) {
+CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION ALL MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t
-  UNION ALL WITH * WHERE key IS NULL MATCH (t:Illicit) WHERE EXISTS { (t)-[:IN|OUT]-(a) WHERE COUNT { (a)-[:IN|OUT]-() } > 3 } RETURN t
-  UNION ALL WITH * WHERE key IS NULL MATCH (t:Tx) RETURN t
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Illicit) WHERE EXISTS { (t)-[:IN|OUT]-(a) WHERE COUNT { (a)-[:IN|OUT]-() } > 3 } RETURN t
+  UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Tx) RETURN t
 }
 WITH t LIMIT 1
 CALL (t) {

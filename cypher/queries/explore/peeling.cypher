@@ -2,14 +2,14 @@
 // Three to 30 transactions in a row, each with two outputs, where the next spends one of them and
 // nothing else: the larger, if amounts are known. Exchanges pay their customers this way too.
 WITH null AS key  // tx: where the chain starts; by default it tries a sample, alerts and illicit first
-CALL (key) {
+CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t
-  UNION WITH * WHERE key IS NULL MATCH (t:Illicit) RETURN t LIMIT 5000
-  UNION WITH * WHERE key IS NULL
+  UNION WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Illicit) RETURN t LIMIT 5000
+  UNION WITH key LIMIT 1 WHERE key IS NULL
     MATCH (t:Tx) WHERE t.score IS NOT NULL
     WITH t ORDER BY t.score DESC LIMIT 1000 WHERE t.alert RETURN t
-  UNION WITH * WHERE key IS NULL MATCH (t:Tx) RETURN t LIMIT 2000
+  UNION WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Tx) RETURN t LIMIT 2000
 }
 WITH t WHERE COUNT { (t)-[:OUT]->() } = 2
 CALL (t) {
