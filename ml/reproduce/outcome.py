@@ -12,7 +12,7 @@ from markupsafe import Markup
 from cypher.files import whole
 from ml.alerts import as_text
 from ml.metrics import ENOUGH_CASES
-from ml.report.page import bullets, join, link, note, paragraph, section, write_page
+from ml.report.page import bullets, link, note, paragraph, section, write_page
 from ml.reproduce.study import Study, among
 from ml.runs import data_digest
 
@@ -93,11 +93,16 @@ def few_cases(study: Study) -> list[str]:
 def _write_guide(path: Path) -> None:
     text = next(source for source in GUIDE_SOURCES if source.exists()).read_text("utf-8")
     text = re.sub(r"\[([^]]+)]\((\w+\.md)[^)]*\)", r"\1 (docs/\2)", text)  # those are not here
-    render = MarkdownIt("commonmark", {"html": False}).enable("table").render
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+    def render(source: str) -> Markup:
+        # The page's style gives <code> in a table the width of a hash.
+        return Markup(re.sub(r"(</?)code\b", r"\1samp", markdown.render(source)))
+
     head, *parts = text.split("\n## ")
     title, _, introduction = head.removeprefix("# ").partition("\n")
     sections = (
-        section(heading, Markup(render(body)))
+        section(heading, render(body))
         for heading, _, body in (part.partition("\n") for part in parts)
     )
-    write_page(path, title, "", Markup(render(introduction)), join(*sections))
+    write_page(path, title, "", render(introduction), *sections)

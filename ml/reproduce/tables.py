@@ -68,7 +68,7 @@ def _cell(row: Mapping[Any, Any], name: str, compared: str) -> str | None:
 
 
 def shown(frame: pd.DataFrame, caption: str = "") -> Markup:
-    return table(worded(frame, Markup("{}<br><small>paper&nbsp;{}, {}</small>")), caption)
+    return table(worded(frame, Markup("{}<br><small>paper&nbsp;{},&nbsp;{}</small>")), caption)
 
 
 def periods(frame: pd.DataFrame, keys: list[str]) -> Markup:

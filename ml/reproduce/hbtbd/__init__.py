@@ -51,7 +51,8 @@ def reproduce(
         tables = results.tables(study, found, compare=not_elliptic is None)
         addresses = [totals.said] * store.has_addresses(split.steps("train"))
 
-    notes = [features, taking_part, SCOPE, *addresses, *few_cases(study)]
+    missing = [f"{cause}." for cause in tables["fits"]["note"].dropna().unique()]
+    notes = [features, taking_part, SCOPE, *addresses, *missing, *few_cases(study)]
     outcome = Outcome(folder / "hbtbd.html", tables, HEADLINE, chosen, not_elliptic, notes)
     publish(outcome, study, TITLE, *report.sections(study, tables, chosen[0]))
     return outcome

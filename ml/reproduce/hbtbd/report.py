@@ -61,7 +61,7 @@ def _scores(study: Study, tables: Tables) -> Markup:
             "fitted inside the test period: here on a random 70% of it, and scored on the rest.",
             "warning",
         ),
-        shown(tables["table-4"]),
+        shown(tables["table-4"].fillna({"note": ""})),
         details("Intervals and periods", periods(tables["periods"], METHOD)),
     )
 

@@ -27,7 +27,9 @@ def tables(study: Study, results: Results, compare: bool) -> dict[str, pd.DataFr
     for rates in (RATES, INSIDE):
         scores = beside(scores, METHOD, rates, published.SCORES if compare else None)
     if fits["note"].notna().any():
-        scores = scores.merge(fits.loc[fits["seed"] == seed, [*METHOD, "note"]], on=METHOD)
+        notes = fits.loc[fits["seed"] == seed, [*METHOD, "note"]]
+        causes = notes["note"].str.replace("[,;].*", "", regex=True)  # the cures are said once
+        scores = scores.merge(notes.assign(note=causes), on=METHOD)
 
     weights = _weights(study, results)
     sizes, shuffled = (_alone(results, experiment) for experiment in ("sizes", "shuffled"))

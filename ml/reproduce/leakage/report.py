@@ -67,10 +67,8 @@ def sections(
         ),
         section(
             "What drives the forest: SHAP",
-            row(
-                shown(tables["shap"], f"On {len(sample['values'][0])} test transactions."),
-                _beeswarm(sample, columns, seed),
-            ),
+            shown(tables["shap"], f"On {len(sample['values'][0])} test transactions."),
+            _beeswarm(sample, columns, seed),
         ),
         section(
             "With and without the time step",
@@ -81,7 +79,7 @@ def sections(
 
 def _beeswarm(sample: Record, columns: list[str], seed: int) -> Markup:
     """Drawn here because importing shap for its plot takes longer than the values do."""
-    fig, axes = canvas(height=4.6)
+    fig, axes = canvas(width=9, height=4.6)
     colours = LinearSegmentedColormap.from_list("", SHADES).with_extremes(bad=UNKNOWN_COLOUR)
     contributions = np.array(sample["contributions"])
     edges = np.histogram_bin_edges(contributions, SWARM_BINS)

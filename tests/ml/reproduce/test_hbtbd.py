@@ -164,7 +164,7 @@ def test_lifetime_totals_are_used_once_most_addresses_have_them(
             rows=[{"address": f"a{n}", **dict.fromkeys(TOTALS, n)} for n in addresses],
         )
         trained.clear()
-        return hbtbd.reproduce(graph, tmp_path).notes[-1], trained[0][2][0]
+        return " ".join(hbtbd.reproduce(graph, tmp_path).notes), trained[0][2][0]
 
     Known.random().load(graph)
     said, example = fetch(range(5))

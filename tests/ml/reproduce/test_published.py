@@ -45,7 +45,9 @@ def test_on_elliptic_they_stand_beside_the_measured_ones(
     forest = outcome.tables["models"].set_index("model").loc["random forest"]
     assert (forest["f1_paper"], forest["f1_difference"]) == (0.617, forest["f1"] - 0.617)
     assert set(outcome.tables["shap"].dropna()["feature"]) == set(leakage_paper.SHAP)
-    assert f"paper&nbsp;0.617, {forest['f1'] - 0.617:+.3f}" in outcome.report.read_text("utf-8")
+    assert f"paper&nbsp;0.617,&nbsp;{forest['f1'] - 0.617:+.3f}" in outcome.report.read_text(
+        "utf-8"
+    )
 
     outcome = hbtbd.reproduce(graph, tmp_path)
     assert compared(outcome) == {"table-2", "table-4"}
