@@ -163,7 +163,7 @@ def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
         ("Parts of the test", tables.narrow(tables.overall(result)[1:])),
         ("Models compared", tables.narrow(tables.comparison(result))),
         ("Confusion matrix", tables.confusion(result)),
-        ("Illicit class, with 95% intervals", tables.headline(result)),
+        ("Illicit class, 95% intervals", tables.headline(result)),
     ):
         if rows:
             print_table(rows, title)

@@ -44,18 +44,6 @@ def figure(fig: Figure, caption: str) -> Markup:
     ).format(caption, base64.b64encode(svg.getvalue()).decode())
 
 
-def lines(frame: pd.DataFrame, ylabel: str, caption: str) -> Markup:
-    """A line for each column, against the index, whose name labels the axis."""
-    fig, axes = canvas()
-    for name, values in frame.items():
-        axes.plot(frame.index, values.astype(float), marker="o", markersize=3, label=name)
-    axes.set(xlabel=frame.index.name, ylabel=ylabel, ylim=(0, None))
-    if pd.api.types.is_integer_dtype(frame.index):
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False)
-    return figure(fig, caption)
-
-
 def bars(values: "pd.Series[float]", xlabel: str, caption: str) -> Markup:
     """A horizontal bar for each value, named by the index, the first on top."""
     fig, axes = canvas(height=0.8 + 0.32 * len(values))

@@ -196,12 +196,12 @@ def test_a_saved_run_is_whole_checked_and_only_data(txsift, tmp_path, files, loa
     assert np.array_equal(
         scored(txsift, tmp_path / "scores.csv", "--run", moved)["score"], expected
     )
+    load(replace(files, features=files.features.iloc[:, :-1]))
+    assert "absent in the graph" in refusal(txsift, "ml", "score", "--run", moved)
+
     damaged = moved.rename(folder.with_name("1-damaged"))
     (damaged / "logistic" / "classifier.safetensors").write_bytes(b"cut short")
     assert "is damaged" in refusal(txsift, "ml", "eval")
-
-    load(replace(files, features=files.features.iloc[:, :-1]))
-    assert "absent in the graph" in refusal(txsift, "ml", "score")
     (damaged / "run.json").write_text('{"format": 2}')
     assert "upgrade" in refusal(txsift, "ml", "score")
 

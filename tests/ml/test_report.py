@@ -1,11 +1,9 @@
 """The report, in a real browser."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ml.report.figures import bars
 from ml.report.page import table, write_page
@@ -15,16 +13,13 @@ MARKUP = "<img src=x onerror=alert(1)>$_^$"
 
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(offline=True)
-        trouble = []
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-        page.on("request", lambda sent: sent.is_navigation_request() or trouble.append(sent.url))
-        yield page
-        browser.close()
+def page(chromium):
+    page, trouble = chromium.new_page(offline=True), []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error.message))
+    page.on("request", lambda sent: sent.is_navigation_request() or trouble.append(sent.url))
+    yield page
+    page.close()
     assert trouble == []
 
 
