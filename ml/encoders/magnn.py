@@ -72,7 +72,7 @@ class MAGNN(Network):
                     [checkpoint(self._read, *p, maps[index], use_reentrant=False) for p in pieces]
                 )
             outputs.append(empty.index_copy(0, targets, output))
-        keys, values = torch.stack(outputs).split([ATTENTION_WIDTH, EMBEDDING_WIDTH], 2)
+        keys, values = torch.split(torch.stack(outputs), [ATTENTION_WIDTH, EMBEDDING_WIDTH], 2)
         return elu((self.metapaths(keys)[:, None, None] * values).sum(0) + self.bias)
 
     def attention(self, txs: Tensor, adds: Tensor, layout: Layout) -> pd.DataFrame:
