@@ -98,6 +98,7 @@ def stage(tables: Tables, file: str, rows: Iterable[pa.Table]) -> None:
     tables.given.setdefault("chain", file)
     [(usual,)] = tables.sql.execute("SELECT current_setting('memory_limit')").fetchall()
     recent = most = 0.0  # bytes in about the last BATCH rows, and the most that they have been
+    tables.sql.begin()  # as one transaction, rows go to their place without a log
     try:
         for batch in rows:
             recent = recent * max(0, 1 - len(batch) / BATCH) + batch.nbytes
@@ -107,5 +108,10 @@ def stage(tables: Tables, file: str, rows: Iterable[pa.Table]) -> None:
                 most = recent
                 tables.sql.execute("SET memory_limit = ?", [f"{32 + 12 * most / 2**20:.0f}MiB"])
             tables.add("chain", file, batch)
+    except BaseException:
+        tables.sql.rollback()
+        raise
+    else:
+        tables.sql.commit()
     finally:
         tables.sql.execute("SET memory_limit = ?", [usual])

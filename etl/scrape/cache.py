@@ -40,7 +40,7 @@ class Replies:
             ) from error
 
     def close(self) -> None:
-        self._cache.close()
+        self._cache.close()  # type: ignore[no-untyped-call]
 
     def keys(self) -> set[str]:
         return set(self._cache.responses)

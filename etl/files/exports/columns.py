@@ -28,8 +28,7 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
         return batch[name].combine_chunks()
 
     _expect(pc.match_substring_regex(column("hash"), chain.HASH).fill_null(False))
-    blocks = column("block_timestamp").dictionary_encode(null_encoding="encode")
-    time = np.array([seconds(moment) for moment in blocks.dictionary.to_pylist()])
+    time = _seconds(column("block_timestamp"))
     _expect((time >= chain.GENESIS) & (time < chain.YEAR_2106))
     inputs, outputs = _Side(column("inputs"), aws), _Side(column("outputs"), aws)
     mined = np.asarray(column("is_coinbase").fill_null(False))
@@ -39,7 +38,7 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
     return pa.table(
         {
             "hash": pc.ascii_lower(column("hash")),
-            "time": time[np.asarray(blocks.indices)],
+            "time": time,
             "value": outputs.totals,
             "fee": np.where(mined, 0, inputs.totals - outputs.totals),
             "size": column("size").cast(pa.uint32()),
@@ -51,6 +50,17 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
             "line": np.asarray(lines),
         }
     )
+
+
+def _seconds(times: pa.Array) -> NDArray[np.int64]:
+    _expect(times.is_valid())
+    if pa.types.is_timestamp(times.type):
+        times = times.cast(pa.timestamp("s", times.type.tz)).cast(pa.int64())
+    if pa.types.is_integer(times.type):
+        return np.asarray(times, np.int64)
+    blocks = times.dictionary_encode()
+    parsed = np.array([seconds(text) for text in blocks.dictionary.to_pylist()])
+    return np.asarray(parsed[np.asarray(blocks.indices)], np.int64)
 
 
 def _expect(holds: object) -> None:
