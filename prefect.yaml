@@ -13,6 +13,7 @@ definitions:
       env:
         DO_NOT_TRACK: "1"
         PREFECT_LOGGING_EXTRA_LOGGERS: cypher,etl,flows,ml
+        PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW: ignore
 
 deployments:
   - name: pool

@@ -92,6 +92,7 @@ def receive(
                 except GraphError:
                     raise
                 except TxsiftError as error:
+                    log.warning("%s", error)
                     delivery.done, delivery.refused, delivery.hashes = True, str(error), []
                 tried[name] = True
     return list(tried)

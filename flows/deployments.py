@@ -17,7 +17,7 @@ def serve(name: str, every: timedelta | None) -> None:
     settings.inbox.mkdir(parents=True, exist_ok=True)
     os.environ["TXSIFT_WORKSPACE"] = str(settings.workspace)
     os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "cypher,etl,flows,ml")
-    os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "2")
+    os.environ.setdefault("PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW", "ignore")
     with graph_starting(settings) as await_graph, open_api(settings, lasting=True) as api:
         from prefect.runner import Runner
         from prefect.types.entrypoint import EntrypointType

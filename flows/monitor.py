@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,42 +35,50 @@ def monitor(
 ) -> Facts:
     """Load what is new in the inbox, scrape, retrain on new labels, and issue new alerts."""
     settings = Settings()
-    done: Facts = {"loaded": [], "scraped": 0, "trained": None, "alerts": None}
+    done: Facts = {"trained": None, "alerts": None}
+    problems: list[str] = []
     with open_ledger(settings.workspace) as ledger, open_graph(settings) as graph:
         memory = ledger.memory
         memory.deliveries = inbox.look(settings.inbox, memory.deliveries, settle_seconds)
-        problems = _take_in(graph, ledger, window_days, done)
+        done |= _take_in(graph, ledger, window_days, problems)
         state = hashlib.sha256(repr(steps := graph.steps()).encode()).hexdigest()
         if steps and (state != memory.graph or memory.due):
             options = tasks.train_options(model, "temporal", alerts_per_step, False, seed)
             with tasks.new_store() as store:
-                done["trained"] = _retrain(graph, store, ledger, options)
+                with _noted(problems):
+                    done["trained"] = _retrain(graph, store, ledger, options)
                 done["alerts"] = _issue(graph, store, ledger)
-            memory.graph = state
+            memory.graph = None if problems else state
             ledger.save()
-    if problems:  # only now, so that one faulty file costs no alert
+    if problems:  # only now, so that a faulty file or a failed scrape or fit costs no alert
         raise TxsiftError(" ".join(f"{problem.rstrip('.')}." for problem in problems))
     if not any(done.values()):
         log.info("Nothing new")
     return done
 
 
-def _take_in(graph: Graph, ledger: Ledger, window_days: int | None, done: Facts) -> list[str]:
-    """Load and scrape. Returns what went wrong with single files or with the explorer."""
-    deliveries, problems = ledger.memory.deliveries, []
+@contextmanager
+def _noted(problems: list[str]) -> Iterator[None]:
+    """Go on after a failure, unless it is the graph's."""
+    try:
+        yield
+    except GraphError:
+        raise
+    except TxsiftError as error:
+        problems.append(str(error))
+
+
+def _take_in(graph: Graph, ledger: Ledger, window_days: int | None, problems: list[str]) -> Facts:
+    deliveries, scraped = ledger.memory.deliveries, 0
     tried = _receive(ledger, window_days)
     if hashes := inbox.to_scrape(graph, deliveries):
-        try:
-            done["scraped"] = _scrape(ledger, hashes, window_days)
-        except GraphError:
-            raise
-        except TxsiftError as error:
-            problems.append(str(error))
+        with _noted(problems):
+            scraped = _scrape(ledger, hashes, window_days)
         tried |= _receive(ledger, window_days)
-    done["loaded"] = [name for name in tried if not deliveries[name].refused]
     rows = [{"file": name, "outcome": deliveries[name].outcome} for name in tried]
     artifacts.table("inbox", "Files that this run read", rows)
-    return [cause for name in tried if (cause := deliveries[name].refused)] + problems
+    problems += [cause for name in tried if (cause := deliveries[name].refused)]
+    return {"loaded": [name for name in tried if not deliveries[name].refused], "scraped": scraped}
 
 
 def _receive(ledger: Ledger, window_days: int | None) -> dict[str, None]:

@@ -18,6 +18,7 @@ from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
 from etl import inbox
 from flows.cluster import open_workers
+from flows.commands.ml import until_of
 from flows.settings import Settings
 from flows.workspace import open_graph
 from ml.workers import Workers
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from ml.store import Store
 
 log = logging.getLogger(__name__)
+# A deployment's process has not been through the command line, which would have set this.
+for package in ("cypher", "etl", "flows", "ml"):
+    logging.getLogger(package).setLevel(logging.INFO)
 
 Facts = dict[str, Any]
 
@@ -104,7 +108,7 @@ def scrape(
         raise TxsiftError(NO_SERVER)
     settings = Settings()
     with open_graph() as graph:
-        return etl.scrape.scrape(
+        scraped = etl.scrape.scrape(
             graph,
             paths,
             server,
@@ -114,6 +118,9 @@ def scrape(
             window_days=window_days,
             scratch=settings.scratch,
         )
+    if scraped["stopped"]:  # what came is loaded, and the retry asks for the rest
+        raise etl.scrape.ScrapeError(scraped["stopped"])
+    return scraped
 
 
 @stage
@@ -136,9 +143,9 @@ def train(store: "Store", until: str | int | None, options: Facts) -> "Run":
     from ml.runs import TrainOptions
 
     with _working() as (graph, workers):
-        if until is not None:
-            until = "last" if str(until).strip().lower() == "last" else graph.step_of(until)
-        chosen = TrainOptions.model_validate({**options, "until": until})
+        chosen = TrainOptions(
+            **options, until=None if until is None else until_of(graph, f"{until}")
+        )
         return training.train(graph, store, Settings().runs, chosen, workers)
 
 
@@ -165,7 +172,7 @@ def explain(store: "Store", run: "Run") -> Facts:
 
     with _working() as (graph, workers):
         return store.memo(
-            f"drivers-{run.name}", lambda: explaining.drivers(graph, store, run, 12, workers)
+            f"drivers-{run.name}", lambda: explaining.drivers(graph, store, run, workers=workers)
         )
 
 

@@ -6,11 +6,12 @@ import shlex
 import textwrap
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from cypher.errors import InputError, TxsiftError
+from flows.commands.ml import AlertsPerStep, Compare, ModelName, Seed, SplitKind, Until
 from flows.commands.output import JsonFlag, print_json
 from flows.commands.sources import WindowDays
 
@@ -44,20 +45,12 @@ def demo(as_json: JsonFlag = False) -> None:
 @app.command()
 def run(
     paths: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders, zips or files.")],
-    model: Annotated[str, typer.Option(help="See `txsift ml train --help`.")] = "detector",
-    until: Annotated[
-        str | None,
-        typer.Option(metavar="STEP", help="Train up to this step or date, or the `last`."),
-    ] = None,
-    split: Annotated[
-        Literal["temporal", "random"],
-        typer.Option(case_sensitive=False, help="A random split gives optimistic results."),
-    ] = "temporal",
-    alerts_per_step: Annotated[
-        int | None, typer.Option(min=1, metavar="K", help="Alert on each step's top K.")
-    ] = None,
-    compare: Annotated[bool, typer.Option(help="Also train the model's rivals.")] = True,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 42,
+    model: ModelName = "detector",
+    until: Until = None,
+    split: SplitKind = "temporal",
+    alerts_per_step: AlertsPerStep = None,
+    compare: Compare = True,
+    seed: Seed = 42,
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:

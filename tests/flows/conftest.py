@@ -14,7 +14,7 @@ from tests.flows.processes import Served, start, survivors, until
 
 # Prefect reads these on import.
 _HOME = tempfile.TemporaryDirectory(prefix="prefect-")
-os.environ.update(NO_ANALYTICS, PREFECT_HOME=_HOME.name)
+os.environ.update(NO_ANALYTICS, PREFECT_HOME=_HOME.name, PREFECT_RUNNER_POLL_FREQUENCY="2")
 
 
 @pytest.fixture(scope="session")

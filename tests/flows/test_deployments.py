@@ -1,4 +1,5 @@
 import json
+import re
 import stat
 import threading
 
@@ -79,7 +80,7 @@ def test_the_next_run_completes_a_crashed_ingest(prefect, served, graph, txsift,
 
     with graph.writer():
         run = begin(prefect, "txsift-ingest/local", paths=paths)
-        until(lambda: "Waiting for another writer" in logs(prefect, run))
+        until(lambda: "Waiting for another writer" in served.log.read_text())
         assert not graph.read("graph/steps")
         [process] = [
             child
@@ -123,25 +124,29 @@ def test_the_next_run_completes_a_cancelled_scrape(prefect, served, server, grap
 
 
 def test_a_task_retries_when_the_network_fails_but_not_on_a_faulty_file(
-    prefect, txsift, graph, elliptic, tmp_path, monkeypatch
+    prefect, txsift, graph, tmp_path, monkeypatch, caplog
 ):
     from cypher.errors import InputError
     from flows import pipeline, tasks
     from tests.etl.explorer import Explorer
 
     monkeypatch.setattr(tasks, "scrape", tasks.scrape.with_options(retry_delay_seconds=0))
+    monkeypatch.setattr(tasks.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(tasks.log, "propagate", False)
     txs = chain(2, 1, 5)
     (tmp_path / "hashes.txt").write_text("\n".join(tx.hash for tx in txs))
     with Explorer(txs) as explorer:
         monkeypatch.setenv("TXSIFT_ESPLORA_URL", explorer.url)
         monkeypatch.setenv("TXSIFT_SCRAPE_RATE", "none")
-        explorer.first(*[(302, b"", {"Location": "/maintenance"})] * len(txs))
-        assert pipeline.scrape([tmp_path / "hashes.txt"])["new_transactions"] == len(txs)
+        explorer.first((302, b"", {"Location": "/maintenance"}))
+        pipeline.scrape([tmp_path / "hashes.txt"])
+    assert rows(graph, "MATCH (t:Tx) RETURN t.hash") == {(tx.hash,) for tx in txs}
+    assert caplog.text.count("This attempt failed") == 1
 
     (tmp_path / "labels.csv").write_text("id,label\n1,perhaps\n")
     with pytest.raises(InputError, match="row 2"):
         pipeline.ingest([tmp_path / "labels.csv"])
-    assert "Retry" not in logs(prefect, latest_run(prefect, "txsift-ingest").id)
+    assert caplog.text.count("This attempt failed") == 1
 
 
 def test_prefect_yaml_deploys_to_a_work_pool(prefect, served, server, graph, elliptic, tmp_path):
@@ -177,7 +182,7 @@ def test_serve_uses_the_users_own_servers_and_keeps_the_schedule(
     settings = {**server.environment, **served.login, "TXSIFT_WORKSPACE": workspace}
 
     with start(["txsift", "serve", "--name", "own", "--every", "0.1"], settings, log) as serve:
-        until(lambda: "Completed" in log.read_text(), serve, log)
+        until(lambda: re.search("Flow run .* Completed", log.read_text()), serve, log)
         serve.terminate()
         serve.wait(60)
 
