@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from tqdm import tqdm
-
 from cypher.graph import Graph, Run
+from cypher.threads import each_step
 
 
 def derive(graph: Graph, everything: bool = False) -> int:
@@ -21,8 +20,12 @@ def derive(graph: Graph, everything: bool = False) -> int:
             return 0
         # A block's time can be a little before its parent's, and so in the step before.
         steps = [row["step"] for row in graph.write("derive/begin", first=first - dated)]
-        for step in tqdm(steps, "Deriving", unit="step", disable=None, leave=False):
-            graph.atomically(partial(_derive_step, step=step, dated=dated))
+        # What a step needs of no other step's results runs ahead, on a second core.
+        with each_step(
+            lambda step: graph.atomically(partial(_type, step, dated)), steps, "Deriving", 1
+        ) as typed:
+            for step in typed:
+                graph.atomically(partial(_join, step))
     return len(steps)
 
 
@@ -31,9 +34,14 @@ def _first_stale(graph: Graph) -> int | None:
     return first
 
 
-def _derive_step(run: Run, step: int, dated: bool) -> None:
-    if run("derive/ever", step=step):
+def _type(step: int, dated: bool, run: Run) -> int:
+    if run("derive/again", step=step)[0]["again"]:
         run("derive/forget", step=step)
     run("derive/flows", step=step, dated=dated)
-    run("derive/addresses", step=step)
+    run("derive/types", step=step)
+    return step
+
+
+def _join(step: int, run: Run) -> None:
+    run("derive/history", step=step)
     run("derive/finish", step=step)

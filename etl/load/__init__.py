@@ -1,14 +1,13 @@
 """The one loader: staged tables into the graph, a step to a transaction."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import compress
 from typing import Any
-
-from tqdm import tqdm
 
 from cypher.derive import derive
 from cypher.errors import InputError, TxsiftError
 from cypher.graph import Graph, Run
+from cypher.threads import each_step
 from etl.load import writing
 from etl.load.arrivals import arrivals, steps
 from etl.load.content import Content
@@ -40,10 +39,9 @@ def load(graph: Graph, tables: Tables, window_days: int | None = None) -> dict[s
         # A step that these very rows were last loaded into needs nothing.
         loaded = {s: row["loaded"] for s, row in stored.items() if not (s in moved or added.get(s))}
         wanted = steps(tables)
-        with ThreadPoolExecutor(STEPS_AT_ONCE) as pool:
-            done = pool.map(lambda step: _load_step(graph, tables, step, loaded.get(step)), wanted)
-            bar = tqdm(done, "Loading", len(wanted), unit="step", disable=None, leave=False)
-            changed = moved | {step for step, wrote in zip(wanted, bar, strict=True) if wrote}
+        work = partial(_load_step, graph, tables, loaded)
+        with each_step(work, wanted, "Loading", STEPS_AT_ONCE) as wrote:
+            changed = moved | set(compress(wanted, wrote))
         derive(graph)
     return {
         "new_transactions": sum(added.values()),
@@ -113,10 +111,10 @@ def _carry(run: Run, source: int, target: int, renamed: dict[str, str]) -> None:
     writing.write(run, target, reached, reached.joined(left.without(staying.txs.index), renamed))
 
 
-def _load_step(graph: Graph, tables: Tables, step: int, loaded: str | None) -> bool:
+def _load_step(graph: Graph, tables: Tables, loaded: dict[int, str], step: int) -> bool:
     new = arrivals(tables, step)
     digest = new.digest()
-    if digest == loaded:
+    if digest == loaded.get(step):
         return False
 
     def update(run: Run) -> bool:

@@ -11,6 +11,8 @@ from cypher.graph import Run
 from etl.load.content import Content
 
 _LABEL_COLUMNS = ["label", "corrected"]
+# Neo4j holds each number of a query as an object; in small queries they die before a collection.
+_VALUES_AT_ONCE = 100_000
 
 
 def write(run: Run, step: int, before: Content, after: Content, loaded: str | None = None) -> bool:
@@ -23,27 +25,21 @@ def write(run: Run, step: int, before: Content, after: Content, loaded: str | No
     new = ~ids.isin(before.txs.index)
     relabelled = _differs(before.txs[_LABEL_COLUMNS].reindex(ids), after.txs[_LABEL_COLUMNS])
     reshaped = new if new.all() else new | _reshaped(before.of(ids), after)
-    changed = ids[relabelled | reshaped]
-    edges = _beyond(after.edges, before.edges)
+    changed = relabelled | reshaped
+    _transactions(run, "load/create", step, after.of(ids[new]))
+    _transactions(run, "load/update", step, after.of(ids[changed & ~new]))
 
-    if len(changed) or len(edges):
-        stored_txs = ids[~new & (relabelled | reshaped | ids.isin(edges["id"]))]
-        addresses = _addresses(edges)
+    edges = _beyond(after.edges, before.edges)
+    if len(edges):
+        txs, addresses = _distinct(edges["id"]), _distinct(edges["address"])
         known = addresses.isin(before.edges["address"])
-        txs, adds = stored_txs.append(ids[new]), addresses[known].append(addresses[~known])
-        labels = after.txs.loc[relabelled, "label"].fillna(-1)
+        adds = addresses[known].append(addresses[~known])
         run(
-            "load/write",
+            "load/edges",
             step=step,
-            stored_txs=stored_txs.tolist(),
-            new_txs=ids[new].tolist(),
+            txs=txs.tolist(),
             stored_addresses=addresses[known].tolist(),
             new_addresses=addresses[~known].tolist(),
-            changed=_positions(txs, changed),
-            properties=_properties(after.of(changed), erasing=not before.txs.empty),
-            relabelled=_positions(txs, ids[relabelled & ~new]),
-            illicit=_positions(txs, labels.index[labels == 1]),
-            licit=_positions(txs, labels.index[labels == 0]),
             **_edges("in", edges[edges["spends"]], txs, adds),
             **_edges("out", edges[~edges["spends"]], txs, adds),
         )
@@ -57,7 +53,7 @@ def write(run: Run, step: int, before: Content, after: Content, loaded: str | No
     # New labels alone change nothing that is derived, and leave the scores as they were issued.
     stale = bool(deleted or reshaped.any() or len(edges))
     run("load/record", step=step, facts=facts, reshaped=stale)
-    return stale or bool(len(changed))
+    return stale or bool(changed.any())
 
 
 def _delete(run: Run, step: int, before: Content, after: Content) -> bool:
@@ -71,7 +67,9 @@ def _delete(run: Run, step: int, before: Content, after: Content) -> bool:
         step=step,
         txs=txs.tolist(),
         edges=edges.loc[~edges["id"].isin(txs), ["id", "address", "spends"]].to_numpy().tolist(),
-        addresses=_addresses(edges).difference(_addresses(after.edges)).tolist(),
+        addresses=_distinct(edges["address"])
+        .difference(_distinct(after.edges["address"]))
+        .tolist(),
     )
     return True
 
@@ -99,39 +97,46 @@ def _beyond(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     return rows if rows.empty or others.empty else rows.merge(others, how="left_anti")
 
 
-def _addresses(edges: pd.DataFrame) -> "pd.Index[str]":
-    return pd.Index(edges["address"].unique(), dtype=object)
-
-
-def _positions(among: "pd.Index[str]", keys: "pd.Index[str] | pd.Series[str]") -> list[int]:
-    return among.get_indexer(pd.Index(keys, dtype=object)).tolist()
+def _distinct(keys: "pd.Series[str]") -> "pd.Index[str]":
+    return pd.Index(keys.unique(), dtype=object)
 
 
 def _edges(
     name: str, edges: pd.DataFrame, txs: "pd.Index[str]", adds: "pd.Index[str]"
 ) -> dict[str, list[int]]:
     return {
-        f"{name}_tx": _positions(txs, edges["id"]),
-        f"{name}_add": _positions(adds, edges["address"]),
-        f"{name}_value": pa.array(edges["value"]).to_pylist() if edges["value"].count() else [],
+        f"{name}_tx": txs.get_indexer(pd.Index(edges["id"], dtype=object)).tolist(),
+        f"{name}_add": adds.get_indexer(pd.Index(edges["address"], dtype=object)).tolist(),
+        f"{name}_value": _cells(edges["value"]) if edges["value"].count() else [],
     }
 
 
-def _properties(content: Content, erasing: bool) -> list[dict[str, Any]]:
-    """Each transaction's properties. A null erases one, so new nodes need none of them."""
+def _transactions(run: Run, query: str, step: int, content: Content) -> None:
+    ids = content.txs.index.tolist()
     parents: dict[tuple[str, bool], list[str]] = defaultdict(list)
     links = content.links.sort_values("parent")
     for key, parent, by_hash in zip(*(links[name].tolist() for name in links), strict=True):
         parents[key, by_hash].append(parent)
-    values = content.features.to_numpy(np.float64)
-    blank = np.isnan(values).all(axis=1)
-    columns = {name: pa.array(column, from_pandas=True).to_pylist() for name, column in content.txs.items()}
-    del columns["label"]
-    ids = content.txs.index.tolist()
+    columns = {f"{name}": _cells(column) for name, column in content.txs.items()}
+    labels = columns.pop("label")
     columns["parents"] = [parents.get((key, False)) for key in ids]
     columns["spends"] = [parents.get((key, True)) for key in ids]
-    columns["features"] = [
-        None if b else row for b, row in zip(blank, values.tolist(), strict=True)
-    ]
-    kept = {f"{n}": c for n, c in columns.items() if erasing or c.count(None) < len(c)}
-    return [{name: cells[at] for name, cells in kept.items()} for at in range(len(ids))]
+    if query == "load/create":  # a new node has nothing for a null to erase
+        columns = {name: cells for name, cells in columns.items() if cells.count(None) < len(ids)}
+
+    features = content.features.to_numpy(np.float64)
+    blank = np.isnan(features).all(axis=1)
+    batch = max(_VALUES_AT_ONCE // (features.shape[1] + len(columns) + 1), 1)
+    for start in range(0, len(ids), batch):
+        rows = []
+        for at, values in enumerate(features[start : start + batch].tolist(), start):
+            properties = {name: cells[at] for name, cells in columns.items()}
+            properties["features"] = None if blank[at] else values
+            rows.append([ids[at], labels[at], properties])
+        run(query, step=step, rows=rows)
+
+
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    """Plain Python values, with None for the missing."""
+    cells: list[Any] = pa.array(column, from_pandas=True).to_pylist()
+    return cells

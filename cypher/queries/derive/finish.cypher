@@ -1,5 +1,5 @@
-// A step that was emptied has now been forgotten by the later ones' marks, and can go.
+// An emptied step was kept only to say where deriving must start.
 MATCH (s:TxsiftStep {step: $step})
-SET s.stale = false, s.derived = true
+SET s.stale = false
 WITH s WHERE s.size = 0
 DELETE s
