@@ -25,7 +25,7 @@ def run(data: Data) -> Iterator[Row]:
     if data.size == "full":
         with data.graph(_hub(data.new_folder())) as graph:
             for name in NAMES:
-                values = {"tx": "1"} if "tx" in saved(name).defaults else {}
+                values = {"tx": "10"} if "tx" in saved(name).defaults else {}
                 yield _row(graph, name, f", an address of {HUB:,}", data.repeats, values)
 
 
@@ -48,13 +48,13 @@ def _score(graph: Graph) -> None:
 
 def _hub(folder: Path) -> Path:
     """A chain of transactions that all pay one address, which the next step spends from."""
-    ids = range(HUB)
+    ids = range(1, HUB + 1)
     files = {
-        "elliptic_txs_features.csv": [*(f"{n},1" for n in ids), f"{HUB},2"],
-        "elliptic_txs_classes.csv": ["txId,class", f"{HUB - 1},1", "0,2"],
+        "elliptic_txs_features.csv": [*(f"{n},1" for n in ids), f"{HUB + 1},2"],
+        "elliptic_txs_classes.csv": ["txId,class", f"{HUB},1", "1,2"],
         "elliptic_txs_edgelist.csv": ["txId1,txId2", *(f"{n},{n + 1}" for n in ids)],
         "TxAddr_edgelist.csv": ["txId,output_address", *(f"{n},hub" for n in ids)],
-        "AddrTx_edgelist.csv": ["input_address,txId", f"hub,{HUB}"],
+        "AddrTx_edgelist.csv": ["input_address,txId", f"hub,{HUB + 1}"],
     }
     for name, lines in files.items():
         (folder / name).write_text("\n".join(lines) + "\n")

@@ -43,6 +43,8 @@ def browser(
     print("Neo4j stays up until `txsift db stop`.")
     if empty:
         print(f"The graph in {settings.workspace} is empty; `txsift load` fills it.")
+        if (demo := settings.workspace / "demo").exists():
+            print(f"For the demo's graph, set TXSIFT_WORKSPACE={demo}")
     if launch:
         webbrowser.open(url)
 

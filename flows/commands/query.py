@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 app = typer.Typer()
 
 TABLE_ROWS = 200
+STEPS = ("step", "cut")
 MOST = {"hops": 20, "limit": 10_000}
 
 
@@ -43,6 +44,7 @@ def query(
 
     if as_json and (csv or out):
         raise TxsiftError("--json prints JSON, and --csv and --out write CSV; choose one.")
+    window_days = None
     if name is None:
         rows = [_listed(explore.saved(name)) for name in explore.NAMES]
         columns = list(rows[0])
@@ -55,6 +57,7 @@ def query(
                 raise TxsiftError("The graph is empty; run `txsift load` first.")
             typed = {key: _typed(graph, key, text, own) for key, text in given.items()}
             columns, rows = chosen.table(graph, **typed)
+            window_days = None if own else graph.window_days
         if not rows:
             log.info("No rows. %s", "" if own else explore.WHY_EMPTY.get(chosen.name, ""))
     if as_json:
@@ -62,7 +65,7 @@ def query(
     elif csv or out:
         _write_csv(columns, rows, out)
     elif rows:
-        print_table([{key: _cell(row[key]) for key in columns} for row in rows[:TABLE_ROWS]])
+        print_table([_readable(row, window_days) for row in rows[:TABLE_ROWS]])
         if len(rows) > TABLE_ROWS:
             print(f"The first {TABLE_ROWS} of {len(rows):,} rows; --csv and --json give them all.")
 
@@ -87,7 +90,7 @@ def _named(chosen: "Query", values: list[str]) -> dict[str, str]:
 
 def _typed(graph: "Graph", key: str, text: str, own: bool) -> object:
     """Ids stay text though they look like numbers. In a user's file, other values are JSON."""
-    if key in ("step", "cut"):
+    if key in STEPS:
         return _small(key, graph.step_of(text))
     if key == "tx" and not own:
         if not (found := graph.read("scores/find", id=text)):
@@ -142,6 +145,16 @@ def _cell(value: Any) -> object:
     if isinstance(value, Mapping):
         return json.dumps(_plain(value), default=str)
     return value if value is None or isinstance(value, int | float) else str(value)
+
+
+def _readable(row: dict[str, Any], window_days: int | None) -> dict[str, object]:
+    """A table's row, in which a dated step is its first day."""
+    from ml.dates import first_day
+
+    return {
+        key: first_day(value, window_days) if window_days and key in STEPS else _cell(value)
+        for key, value in row.items()
+    }
 
 
 def _write_csv(columns: list[str], rows: "Rows", out: Path | None) -> None:

@@ -6,7 +6,7 @@ from importlib.resources import files
 import pytest
 
 from cypher.explore import NAMES, saved
-from tests.builders import build, hash_of, snapshot
+from tests.builders import build, chain_row, hash_of, snapshot
 
 HOSTILE = '=HYPERLINK("x")\' }) DETACH DELETE a //'
 
@@ -120,3 +120,9 @@ def test_no_rows_are_explained(query):
     outcome = query("alerts", "--json")
     assert (outcome.exit_code, json.loads(outcome.stdout)) == (0, [])
     assert "txsift ml score" in outcome.stderr
+
+
+def test_dated_steps_are_given_and_shown_as_dates(txsift, graph):
+    build(graph, chain=[chain_row(n, day, outputs={"pot": 5}) for n, day in enumerate([15, 30])])
+    table = txsift("query", "crossing", "1970-01-20").stdout
+    assert table.split()[-6:] == ["pot", "1970-01-15", "1", "1", "0", "0"]
