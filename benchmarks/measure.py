@@ -66,6 +66,10 @@ class Data:
             txsift(self._loaded[folder], "load", folder)
         return self._loaded[folder]
 
+    def adopt(self, workspace: Path) -> None:
+        """Offer a workspace that holds `folder`, to save `loaded` the load."""
+        self._loaded.setdefault(self.folder, workspace)
+
     @contextmanager
     def graph(self, folder: Path | None = None) -> Iterator[Graph]:
         """The graph of `loaded(folder)`, with its server up."""

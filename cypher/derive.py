@@ -1,9 +1,12 @@
 """What joins the steps: address types, NEXT, running totals and FLOWS_TO, in one ordered pass."""
 
+import logging
 from functools import partial
 
 from cypher.graph import Graph, Run
 from cypher.threads import each_step
+
+log = logging.getLogger(__name__)
 
 
 def derive(graph: Graph, everything: bool = False) -> int:
@@ -18,8 +21,11 @@ def derive(graph: Graph, everything: bool = False) -> int:
             first = min((step.step for step in graph.steps()), default=first)
         if first is None:
             return 0
-        # A block's time can be a little before its parent's, and so in the step before.
-        steps = [row["step"] for row in graph.write("derive/begin", first=first - dated)]
+        if dated:  # a block's time can be a little before its parent's, and so in the step before
+            graph.write("derive/flows", step=first - 1, dated=True)
+        steps = [row["step"] for row in graph.write("derive/begin", first=first)]
+        if graph.read("derive/scored", first=first):
+            log.warning("This change clears later scores; `txsift ml score` writes them again.")
         # What a step needs of no other step's results runs ahead, on a second core.
         with each_step(
             lambda step: graph.atomically(partial(_type, step, dated)), steps, "Deriving", 1

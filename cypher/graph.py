@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import date
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -13,12 +12,12 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
+from cypher.dates import step_on
 from cypher.errors import GraphError, TxsiftError
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-EPOCH = date(1970, 1, 1)
 Result = TypeVar("Result")
 Rows = list[dict[str, Any]]
 Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
@@ -123,15 +122,9 @@ class Graph:
         text = str(text).strip()
         if text.isdecimal() and len(text) != len("YYYYMMDD"):
             return int(text)
-        try:
-            day = date.fromisoformat(text.replace("/", "-").replace(".", "-"))
-        except ValueError:
-            raise TxsiftError(
-                f"{text!r} is not a step or a date; write 34 or 2024-05-01."
-            ) from None
         if (days := self.window_days) is None:
-            raise TxsiftError(f"This graph's steps have numbers, not dates; replace {text} by one.")
-        return (day - EPOCH).days // days
+            raise TxsiftError(f"{text!r} is not a step; this graph's are numbers, such as 34.")
+        return step_on(text, days)
 
     def _session(self) -> neo4j.Session:
         return self.driver.session(database=self.database, fetch_size=-1)

@@ -72,6 +72,8 @@ def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
     """Write scored rows, frame by frame, whole or not at all. Labels are left out."""
     if path.exists() and not path.is_file():  # a device or a pipe would be replaced, not written
         raise TxsiftError(f"{path} is not an ordinary file; name one to write the CSV to")
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
+        raise TxsiftError(f"scores are written as CSV; call the file {path.stem}.csv")
     with whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for frame in frames:
             rest = frame.columns.difference([*FIRST_COLUMNS, "label"], sort=False)

@@ -5,9 +5,9 @@ from itertools import combinations
 from typing import Any
 
 from cypher import counts
+from cypher.dates import span
 from cypher.graph import Graph
 from ml import export, splits
-from ml.dates import span
 
 PAIRS = tuple("-".join(pair) for pair in combinations(splits.PARTS, 2))
 

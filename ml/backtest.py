@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import export, metrics, splits
 from ml.alerts import AlertRule, ranks
-from ml.dates import span
 from ml.detector.calibration import UNCALIBRATED, calibrate
 from ml.detector.course import Course
 from ml.detector.inputs import History

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from cypher.dates import span
 from cypher.graph import Graph
 from ml import export, metrics
-from ml.dates import span
 from ml.runs import Run
 from ml.scoring import scored
 from ml.splits import Split

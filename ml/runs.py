@@ -21,11 +21,11 @@ from typing import Annotated, Any, Literal
 import pandas as pd
 from pydantic import BaseModel, Field, StringConstraints
 
+from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import models
 from ml.alerts import AlertRule
-from ml.dates import span
 from ml.models.interface import Model
 from ml.splits import Split
 from ml.store import Store

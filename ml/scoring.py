@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import reasons
 from ml.alerts import ranks, write_csv
-from ml.dates import span
 from ml.runs import Fitted, Run
 from ml.store import Store
 from ml.workers import InProcess, Workers

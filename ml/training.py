@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.files import whole
 from cypher.graph import Graph
 from ml import export, models, splits
 from ml.alerts import AlertRule, ranks
-from ml.dates import span
 from ml.runs import MANIFEST, Fitted, Manifest, Run, TrainOptions, checksums, data_digest
 from ml.store import Store
 from ml.subgraph import LICIT, UNKNOWN

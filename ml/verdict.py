@@ -1,6 +1,6 @@
 """What an evaluation amounts to, in sentences for someone who will not read its tables."""
 
-from ml.dates import span
+from cypher.dates import span
 from ml.metrics import ENOUGH_CASES, TITLES, Result
 from ml.runs import Run
 from ml.scoring import STALE

@@ -49,7 +49,8 @@ def read_all(paths: Iterable[Path], tables: Tables) -> None:
                 exports.stage(entry, tables, wanted)
     if wanted is not None:
         log.info(
-            "Kept of the exports only the %d hashes in %s", len(wanted), tables.given["hashes"]
+            "Taking from the exports only the %d hashes in %s. To take all, load them without it.",
+            *(len(wanted), tables.given["hashes"]),
         )
 
 

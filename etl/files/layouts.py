@@ -68,11 +68,17 @@ def recognise(entry: Entry, lines: list[str]) -> Layout | None:
         if _is_header(row, rows[at + 1 :]):
             return _layout(Sheet(entry, delimiter, at + 1, row), rows[at + 1 :])
         if _is_data(row, width):
-            counting = row == [str(n) for n in range(len(row))]  # pandas' default header
+            counting = _is_pandas_header(row, rows[at + 1 :])
             sample = rows[at + counting :]
             names = _supposed_header(entry, sample or [row])
             return _layout(Sheet(entry, delimiter, at + counting, names), sample) if names else None
     return None
+
+
+def _is_pandas_header(row: list[str], below: list[list[str]]) -> bool:
+    """0,1,2,... A short one is data where ids are counted from 0, as the rows below then show."""
+    long_ids = any(len(cells[0]) > 5 for cells in below if cells)
+    return row == [str(n) for n in range(len(row))] and (len(row) > 3 or long_ids)
 
 
 def _merit(rows: list[list[str]]) -> tuple[bool, int]:

@@ -59,6 +59,7 @@ def status(json: JsonFlag = False) -> None:
     print("Neo4j is running." if facts.pop("running") else "Neo4j is stopped.")
     for name, value in facts.items():
         print(f"  {name.replace('_', ' '):<14} {value}")
+    print("`txsift db browser` opens Neo4j Browser with the saved queries.")
 
 
 def _own_server() -> "Settings":

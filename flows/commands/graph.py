@@ -92,4 +92,4 @@ def remove(
     keys = [key.lower() if len(key) == 64 else key for key in transactions or ()]
     with open_graph() as graph:
         count = remove(graph, keys, [graph.step_of(text) for text in step or ()], labels)
-    print(f"Removed {'the labels of ' if labels else ''}{count:,} transactions.")
+    print(f"Removed {'the labels of ' if labels else ''}{count:,} transaction{'s' * (count != 1)}.")

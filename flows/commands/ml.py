@@ -58,7 +58,7 @@ _RANGE = re.compile(rf"({_POINT})(?:\s*(-|\N{{EN DASH}}|\.\.|:|to)\s*({_POINT})?
 
 def steps_of(graph: "Graph", text: str) -> list[int]:
     """The loaded steps among "35-49", "35", "35-", "2024-01-01..2024-03-01" or "all"."""
-    from ml.dates import span
+    from cypher.dates import span
 
     loaded = [step.step for step in graph.steps()]
     if not loaded or text.strip().lower() == "all":
@@ -113,9 +113,9 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a model and save it as a run."""
+    from cypher.dates import span
     from flows.settings import Settings
     from ml import models, training
-    from ml.dates import span
     from ml.runs import TrainOptions
 
     model = models.canonical(model)
@@ -187,8 +187,8 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Score transactions, labelled or not, and give each alert its reasons."""
+    from cypher.dates import span
     from ml import scoring
-    from ml.dates import span
 
     saved = _saved(run)
     with _opened() as (graph, store, workers):

@@ -149,7 +149,7 @@ def _cell(value: Any) -> object:
 
 def _readable(row: dict[str, Any], window_days: int | None) -> dict[str, object]:
     """A table's row, in which a dated step is its first day."""
-    from ml.dates import first_day
+    from cypher.dates import first_day
 
     return {
         key: first_day(value, window_days) if window_days and key in STEPS else _cell(value)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from cypher.dates import first_day, span
 from cypher.graph import Graph
 from ml import reasons
-from ml.dates import first_day, span
 from ml.report import neighbourhood
 from ml.report.page import bullets, paragraph, section, table
 from ml.runs import Run

@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from ml.dates import span
+from cypher.dates import span
 from ml.metrics import ENOUGH_CASES, Result
 from ml.report import tables
 from ml.report.figures import canvas, figure

@@ -10,9 +10,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from cypher import counts
+from cypher.dates import first_day, span
 from cypher.graph import Graph
 from ml import auditing, evaluation, explaining
-from ml.dates import first_day, span
 from ml.metrics import ENOUGH_CASES, Result
 from ml.report import tables
 from ml.report.alerts import top_alerts

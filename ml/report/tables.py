@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ml.dates import first_day
+from cypher.dates import first_day
 from ml.metrics import TITLES, Result
 
 Rows = list[dict[str, Any]]

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import metrics, splits
-from ml.dates import span
 from ml.optional import Unavailable
 from ml.reproduce.kept import Kept, Record
 from ml.splits import Split

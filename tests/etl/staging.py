@@ -13,8 +13,7 @@ def contents(tables):
         rows = tables.sql.table(name).select(*SCHEMAS[name]).fetchall()
         if name in FEATURE_TABLES:
             matrix = tables.matrices[name]
-            filled = matrix.rows and matrix.names
-            values = matrix.take(np.arange(matrix.rows)) if filled else np.empty((matrix.rows, 0))
+            values = matrix.take(np.arange(matrix.rows))
             cells = np.where(np.isnan(values), None, values).tolist()
             rows = [(id, dict(zip(matrix.names, cells[slot], strict=True))) for id, slot in rows]
         found[name] = rows

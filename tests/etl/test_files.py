@@ -116,6 +116,11 @@ def test_a_header_that_only_numbers_the_features(tmp_path, header):
     assert read(write(tmp_path, CLEAN | {FEATURES: f"{header}\n{CLEAN[FEATURES]}"})) == STAGED
 
 
+def test_ids_counted_from_zero_are_not_a_header(tmp_path):
+    assert read(write(tmp_path, {FEATURES: "0,1\n1,1\n"}))["steps"] == [("0", 1), ("1", 1)]
+    assert read(write(tmp_path, {FEATURES: "0,1\n5530458,2\n"}))["steps"] == [("5530458", 2)]
+
+
 def test_what_is_not_input_is_passed_over(tmp_path):
     others = {
         "README.txt": "txId,class\n1,1\n",

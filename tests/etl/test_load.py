@@ -210,7 +210,16 @@ def test_numbered_and_dated_steps_do_not_mix(graph):
 
     with pytest.raises(InputError, match="dated"):
         build(graph, steps={"a": 1})
-    assert (graph.step_of("1970-01-15"), graph.step_of("1970/01/14")) == (2, 1)
+    assert (graph.step_of("1970-01-15"), graph.step_of("1970-01-14")) == (2, 1)
+
+
+def test_a_new_dated_step_keeps_earlier_scores_and_links_a_child_dated_before_it(graph):
+    build(graph, chain=[chain_row(1, 13.99, spends=[2])])
+    graph.driver.execute_query("MATCH (t:Tx) SET t.score = 0.5")
+    build(graph, chain=[chain_row(2, 14.01)])
+
+    assert rows(graph, "MATCH (t:Tx) RETURN t.step, t.score") == {(0, 0.5), (1, None)}
+    assert flows(graph) == {(hash_of(2), hash_of(1))}
 
 
 def test_text_stays_text(graph):

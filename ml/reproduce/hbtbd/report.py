@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from ml.dates import first_day
+from cypher.dates import first_day
 from ml.report.figures import (
     COLOURS,
     ILLICIT_COLOUR,

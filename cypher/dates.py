@@ -1,0 +1,38 @@
+"""Steps as users read them: numbers on Elliptic, dates on the chain."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+
+from dateutil.parser import parse
+
+from cypher.errors import TxsiftError
+
+EPOCH = date(1970, 1, 1)
+
+
+def step_on(text: str, window_days: int) -> int:
+    """The step of a date in any spelling that leaves no doubt."""
+    try:
+        # Two readings that differ in all that the text might leave open.
+        days = {
+            parse(text, default=datetime(2000, 1, 1)).date(),
+            parse(text, default=datetime(2004, 3, 2), dayfirst=not text[:4].isdecimal()).date(),
+        }
+    except (ValueError, OverflowError):
+        raise TxsiftError(f"{text!r} is not a step or a date; write one like 2024-05-01.") from None
+    if len(days) > 1:
+        raise TxsiftError(f"{text!r} could be more than one day; write it like 2024-05-01.")
+    return (days.pop() - EPOCH).days // window_days
+
+
+def first_day(step: int, window_days: int) -> date:
+    return EPOCH + timedelta(days=int(step) * window_days)
+
+
+def span(steps: Sequence[int], window_days: int | None) -> str:
+    """Words such as "step 7" or "steps 35-49", or the first and last day of dated steps."""
+    first, last = min(steps), max(steps)
+    if window_days is not None:
+        end = first_day(last + 1, window_days) - timedelta(days=1)
+        return f"{first_day(first, window_days)} to {end}"
+    return f"step {first}" if first == last else f"steps {first}-{last}"

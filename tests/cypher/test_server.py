@@ -1,0 +1,132 @@
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import psutil
+import pytest
+
+from cypher.errors import GraphError
+from cypher.server import jars
+from cypher.server.process import find
+from etl.simulate import simulate
+from flows.settings import Settings
+from flows.workspace import open_graph
+from tests.builders import snapshot
+
+TXSIFT = Path(sys.executable).with_name("txsift")
+
+
+def start(workspace, *arguments):
+    own = {"TXSIFT_WORKSPACE": str(workspace), "TXSIFT_NEO4J_URI": ""}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([TXSIFT, *arguments], env=os.environ | own, **pipes)
+
+
+def finish(process, status=0):
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == status, err
+    return out if status == 0 else err
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def processes_of(workspace):
+    lines = (" ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
+    return [line for line in lines if str(workspace / "neo4j") in line]
+
+
+def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, server):
+    workspace = tmp_path / "a workspace"
+    together = [start(workspace, "stats", "--json"), start(workspace, "db", "start")]
+    assert json.loads(finish(together[0]))["transactions"] == 0
+    finish(together[1])
+
+    status = json.loads(finish(start(workspace, "db", "status", "--json")))
+    java = psutil.Process(status["pid"])
+    listening = [c.laddr for c in java.net_connections() if c.status == psutil.CONN_LISTEN]
+    assert {address.ip.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+    assert status["bolt"] != server.uri
+    password = Path(status["password_file"])
+    assert password.stat().st_mode & 0o777 == 0o600
+    assert password.read_text() not in " ".join(java.cmdline())
+
+    with open_graph(Settings(workspace=workspace)) as graph:
+        assert "in use" in finish(start(workspace, "db", "stop"))
+        settings = graph.driver.execute_query(
+            "SHOW SETTINGS 'dbms.usage_report.enabled', 'client.allow_telemetry' YIELD value"
+        )
+        assert [record["value"] for record in settings.records] == ["false", "false"]
+    assert find(workspace / "neo4j") is None
+    until(lambda: not processes_of(workspace))
+
+
+def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
+    workspace, data = tmp_path / "killed", tmp_path / "data"
+    simulate(data, steps=40, per_step=60)
+    assert txsift("load", data).exit_code == 0
+    own = Settings(workspace=workspace, neo4j_uri=None)
+
+    with open_graph(own) as watching:
+        loading = start(workspace, "load", data)
+        until(watching.steps)
+        psutil.Process(find(own.neo4j_home).pid).kill()
+        assert finish(loading, status=2).endswith("run the command again.\n")
+
+    with open_graph(own) as watching:
+        done = len(watching.steps())
+        assert set(watching.steps()) < set(graph.steps())
+        loading = start(workspace, "load", data)
+        until(lambda: len(watching.steps()) > done)
+    loading.kill()
+    loading.communicate()
+    until(lambda: not processes_of(workspace))
+
+    with open_graph(own) as recovered:
+        finish(start(workspace, "load", data))
+        assert snapshot(recovered) == snapshot(graph)
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    folder = tmp_path / "repository"
+    (folder / "org").mkdir(parents=True)
+    (folder / "org" / "a.jar").write_bytes(b"whole jar")
+    monkeypatch.setattr(jars, "LOCK", tmp_path / "jars.lock")
+    jars.LOCK.write_text(f"org/a.jar {hashlib.sha256(b'whole jar').hexdigest()}\n")
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as http:
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        yield folder, f"http://127.0.0.1:{http.server_port}"
+        http.shutdown()
+
+
+def test_a_damaged_jar_is_fetched_again_and_a_whole_one_is_not(tmp_path, repository):
+    folder, mirror = repository
+    [jar] = jars.classpath(tmp_path / "cache", mirror)
+    jar.write_bytes(b"whole")
+    assert jars.classpath(tmp_path / "cache", mirror)[0].read_bytes() == b"whole jar"
+
+    (folder / "org" / "a.jar").unlink()
+    assert jars.classpath(tmp_path / "cache", mirror) == [jar]
+
+
+def test_a_jar_that_is_not_the_pinned_one_is_never_kept(tmp_path, repository):
+    folder, mirror = repository
+    (folder / "org" / "a.jar").write_bytes(b"something else")
+
+    with pytest.raises(GraphError, match="not the pinned one"):
+        jars.classpath(tmp_path / "cache", mirror)
+    assert not list((tmp_path / "cache" / "org").iterdir())
