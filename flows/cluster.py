@@ -12,7 +12,7 @@ from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tqdm import tqdm
 
@@ -22,9 +22,6 @@ from flows.orchestration import NO_ANALYTICS
 from flows.settings import Settings
 from flows.workspace import open_graph
 from ml.workers import InProcess, Item, Result, Workers
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +65,7 @@ class Shared:
 class OnDask:
     """Jobs go as plain calls: a Prefect task would carry Prefect's API password along with it."""
 
-    client: "Client"
+    client: Any  # Dask's, which has no type annotations
     shared: Shared
 
     def map(
@@ -76,8 +73,8 @@ class OnDask:
     ) -> Iterator[Result]:
         from distributed import KilledWorker
 
-        submit: Any = self.client.submit
-        futures = (submit(_work, _Call(self.shared, job, item), pure=False) for item in items)
+        calls = (_Call(self.shared, job, item) for item in items)
+        futures = (self.client.submit(_work, call, pure=False) for call in calls)
         ahead = deque(islice(futures, JOBS_AHEAD * max(len(self.client.nthreads()), 1)))
         try:
             for _ in tqdm(items, desc=description, disable=None, leave=False):
@@ -127,13 +124,15 @@ def _identity(graph: Graph) -> str:
 
 
 @contextmanager
-def _connected(address: str) -> Iterator["Client"]:
+def _connected(address: str) -> Iterator[Any]:
     os.environ.update(NO_ANALYTICS)
     from distributed.exceptions import WorkerStartTimeoutError
     from prefect_dask.client import PrefectDaskClient
 
     try:
-        client = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client: Any = PrefectDaskClient(  # type: ignore[no-untyped-call]
+            address, timeout=CONNECT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError) as error:
         raise TxsiftError(
             f"No Dask scheduler answers at {address}; start it, or correct TXSIFT_DASK_SCHEDULER "

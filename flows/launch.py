@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from cypher.errors import TxsiftError
+from flows.cluster import open_workers
 from flows.orchestration import open_api
 from flows.settings import Settings
 from flows.workspace import open_graph
@@ -32,7 +33,8 @@ def run_pipeline(
         canonical(parameters.get("model", "detector"))
         prepare()
         await_graph()
-        api.await_ready()
+        with open_graph(settings) as graph, open_workers(graph, settings):
+            api.await_ready()  # a cluster that is set but absent is refused before the load, too
         waited = round(time.monotonic() - start, 1)
         result = pipeline(**parameters)
     return {**result, "seconds": {"start": waited, **result["seconds"]}}

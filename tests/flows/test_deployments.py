@@ -71,6 +71,17 @@ def test_prefect_deployment_run_takes_files_to_a_report(prefect, served, graph, 
     until(lambda: "Training on steps" in logs(prefect, run), seconds=30)
 
 
+def test_the_train_flow_takes_the_graph_as_it_is(prefect, txsift, elliptic):
+    from flows.pipeline import train
+
+    txsift("load", elliptic)
+
+    result = train(model="small-forest", until="last", alerts_per_step=5)
+
+    assert result["evaluation"]["evaluated_on"] == "validation"
+    assert result["scores"]["alerts"] == 6 * 5 and result["report"].is_file()
+
+
 def test_the_next_run_completes_a_crashed_ingest(prefect, served, graph, txsift, tmp_path):
     simulate(tmp_path / "data", steps=40, per_step=25)
     txsift("load", tmp_path / "data")

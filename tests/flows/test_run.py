@@ -113,4 +113,4 @@ def test_an_interrupted_run_leaves_no_server(tmp_path, server, graph, elliptic, 
         until(lambda: not survivors(workspace), seconds=30)
 
     assert "Traceback" not in log.read_text()
-    assert not list((workspace / "scratch").glob("prefect-*"))
+    assert not list(workspace.glob("scratch/*/prefect-*"))
