@@ -181,7 +181,7 @@ def _runner(tx: neo4j.ManagedTransaction) -> Run:
     def run(name: str, /, **parameters: object) -> Rows:
         values = {key: _Unlogged(v) if isinstance(v, list) else v for key, v in parameters.items()}
         # Record.data() would walk every element of every list.
-        return [dict(record.items()) for record in tx.run(query(name), values)]
+        return [dict(record) for record in tx.run(query(name), values)]
 
     return run
 

@@ -127,27 +127,30 @@ def _boosting(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
     return TreeClassifier(trees, reach / max(reach.sum(), 1), log_odds=True)
 
 
-def _linear(estimator: Any, x: Matrix, y: NDArray[Any]) -> Classifier:
+def _linear(solve: Callable[[Floats], tuple[Floats, float]], x: Matrix) -> Classifier:
+    """`solve` gives the weights and intercept for the standardised columns."""
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler().fit(x)
-    estimator.fit(_standardised(x, scaler.mean_, scaler.scale_), y)
-    return LinearClassifier(
-        scaler.mean_, scaler.scale_, estimator.coef_[0], estimator.intercept_.item()
-    )
+    weights, intercept = solve(_standardised(x, scaler.mean_, scaler.scale_))
+    return LinearClassifier(scaler.mean_, scaler.scale_, weights, intercept)
 
 
 def _svm(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
-    from sklearn.svm import LinearSVC
+    from ml.svm import fit_svm
 
-    return _linear(LinearSVC(C=1, dual=False, tol=1e-3, random_state=seed), x, y)
+    return _linear(lambda standardised: fit_svm(standardised, y == 1), x)
 
 
 def _logistic(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
     from sklearn.linear_model import LogisticRegression
 
-    estimator = LogisticRegression(class_weight="balanced", max_iter=2000, random_state=seed)
-    return _linear(estimator, x, y)
+    def solve(standardised: Floats) -> tuple[Floats, float]:
+        model = LogisticRegression(class_weight="balanced", max_iter=2000, random_state=seed)
+        model.fit(standardised, y)
+        return model.coef_[0], model.intercept_.item()
+
+    return _linear(solve, x)
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,6 @@ def _download(
         ) from error
     except OSError as error:
         raise GraphError(
-            f"Could not download Neo4j ({type(error).__name__}). Run the command again when online, "
+            f"Could not download Neo4j ({type(error).__name__}). Try again when online, "
             "or set TXSIFT_MAVEN_MIRROR to a repository that you can reach."
         ) from error

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ class Content:
 
     @classmethod
     def read(cls, run: Run, step: int) -> Self:
-        nothing = {"txs": [], "file_columns": [], "own_columns": []}
+        nothing: dict[str, list[Any]] = {"txs": [], "file_columns": [], "own_columns": []}
         [stored] = run("load/read_step", step=step) or [nothing]
         rows, names = stored["txs"], [*stored["file_columns"], *stored["own_columns"]]
         ids = pd.Index([tx["id"] for tx in rows], dtype=object, name="id")
@@ -80,18 +80,19 @@ class Content:
     def joined(self, other: "Content", renamed: dict[str, str]) -> "Content":
         """Both contents' transactions, `other`'s under the ids that `renamed` gives them."""
 
-        def indexed(name: str) -> pd.DataFrame:
-            return pd.concat([getattr(self, name), getattr(other, name).rename(index=renamed)])
+        def indexed(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+            return pd.concat([ours, theirs.rename(index=renamed)])
 
-        def listed(name: str) -> pd.DataFrame:
-            theirs = getattr(other, name)
+        def listed(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
             theirs = theirs.assign(id=theirs["id"].map(renamed).astype(object))
-            return pd.concat([getattr(self, name), theirs], ignore_index=True)
+            return pd.concat([ours, theirs], ignore_index=True)
 
         return Content(
-            *map(indexed, ("txs", "file_features", "own_features")),
-            edges=listed("edges"),
-            links=listed("links"),
+            indexed(self.txs, other.txs),
+            indexed(self.file_features, other.file_features),
+            indexed(self.own_features, other.own_features),
+            listed(self.edges, other.edges),
+            listed(self.links, other.links),
         )
 
     @property

@@ -105,7 +105,7 @@ def _address_lists(content: Content, new: Arrivals) -> Content:
         if table in new.whole:
             edges = edges[(edges["spends"] != spends) | edges["id"].isin(scraped)]
         if (listed := new.tables.get(table)) is not None:
-            listed = listed[~listed["id"].isin(scraped)].assign(spends=spends, value=pd.NA)
+            listed = listed[~listed["id"].isin(scraped)].assign(spends=spends, value=None)
             edges = _stack(edges, listed, EDGE_TYPES, distinct=table not in new.whole)
     return replace(content, edges=edges)
 

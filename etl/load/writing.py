@@ -98,7 +98,8 @@ def _beyond(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
 
 
 def _distinct(keys: "pd.Series[str]") -> "pd.Index[str]":
-    return pd.Index(keys.unique(), dtype=object)
+    distinct: pd.Index[str] = pd.Index(keys.unique(), dtype=object)
+    return distinct
 
 
 def _edges(

@@ -166,8 +166,8 @@ def _write_csv(columns: list[str], rows: "Rows", out: Path | None) -> None:
     # As objects, so that satoshis beside a blank stay integers and -1 stays a number.
     table = pd.DataFrame([[_cell(row[key]) for key in columns] for row in rows], dtype=object)
     table = table.reindex(columns=range(len(columns)))
-    for column in table:
-        if (text := table[column].map(type).eq(str)).any():
+    for column in range(len(columns)):
+        if (text := table[column].map(lambda cell: isinstance(cell, str))).any():
             table.loc[text, column] = as_text(table.loc[text, column])
     header = list(as_text(pd.Series(columns)))
     content = table.to_csv(header=header, index=False, lineterminator="\n")

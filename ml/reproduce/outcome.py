@@ -53,7 +53,7 @@ class Outcome:
 
 def publish(outcome: Outcome, study: Study, title: str, *sections: str) -> None:
     for name, frame in outcome.tables.items():
-        text = {column: as_text(frame[column]) for column in frame.select_dtypes(["str", "object"])}
+        text = {f"{c}": as_text(frame[c]) for c in frame.select_dtypes(["str", "object"])}
         with whole(outcome.csv(name)) as draft:
             frame.assign(**text).to_csv(draft, index=False, lineterminator="\n")
     _write_guide(outcome.report.with_name(GUIDE))

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from ml.metrics import TITLES
 from ml.report.page import table
-from ml.report.tables import TITLES
 
 Published = Mapping[Any, Sequence[float]]
 
@@ -57,7 +57,9 @@ def worded(frame: pd.DataFrame, compared: str = "{} (paper {}, {})") -> pd.DataF
 
 
 def _cell(row: Mapping[Any, Any], name: str, compared: str) -> str | None:
-    value, spread, paper = (row.get(name + suffix) for suffix in ("", "_sd", "_paper"))
+    value, spread, paper = (
+        row.get(name + suffix, float("nan")) for suffix in ("", "_sd", "_paper")
+    )
     if pd.isna(value):
         return None if pd.isna(paper) else f"paper {paper:.3f}"
     places = 0 if isinstance(value, int) else 4 if name == "mean_abs_shap" else 3

@@ -95,7 +95,8 @@ def test_a_writer_that_lost_its_lock_commits_nothing(graph):
 @pytest.mark.parametrize(
     "name",
     [
-        *("load/locate", "load/read_step", "load/update", "load/edges", "load/delete", "export/step"),
+        *("load/locate", "load/read_step", "load/update", "load/edges", "load/delete"),
+        "export/step",
         *("derive/flows", "derive/forget", "derive/types", "derive/history", "counts/audit"),
     ],
 )

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from cypher.dates import first_day
+from ml.metrics import TITLES
 from ml.report.figures import (
     COLOURS,
     ILLICIT_COLOUR,
@@ -17,7 +18,6 @@ from ml.report.figures import (
     figure,
 )
 from ml.report.page import details, join, note, paragraph, row, section
-from ml.report.tables import TITLES
 from ml.reproduce.hbtbd.results import METHOD, RATES
 from ml.reproduce.study import Study
 from ml.reproduce.tables import periods, shown
@@ -76,7 +76,7 @@ def _labels(counts: pd.DataFrame, window_days: int | None) -> Markup:
         axes.axvline(start - 0.5, color=COLOURS[4], linestyle="--", linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(4 if window_days else 10, integer=True))
     if window_days:
-        axes.xaxis.set_major_formatter(lambda step, _: str(first_day(step, window_days)))
+        axes.xaxis.set_major_formatter(lambda step, _: str(first_day(int(step), window_days)))
     axes.set(xlabel="step", ylabel="transactions")
     fig.legend(frameon=False, loc="outside upper left", ncols=2)
     return figure(fig, "Labels in each step. Dashed lines divide training, validation and test.")
