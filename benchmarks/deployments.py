@@ -1,5 +1,6 @@
 """What Prefect adds to a command, and what the monitor costs when there is nothing to do."""
 
+import secrets
 import sys
 from collections.abc import Iterator
 
@@ -40,12 +41,15 @@ print(time.perf_counter() - start, any(done.values()))
 
 
 def run(data: Data) -> Iterator[Row]:
-    workspace = data.new_folder()
+    workspace, password = data.new_folder(), secrets.token_hex(16)
     settings = {
         **NO_ANALYTICS,
         "TXSIFT_WORKSPACE": str(workspace),
         "TXSIFT_NEO4J_URI": "",
         "PREFECT_HOME": str(data.new_folder()),
+        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_API_AUTH_STRING": password,
     }
     with_api = [sys.executable, "-c", _WITH_API]
     ours = command([*with_api, _FLOW, "print(doubling())"], settings, data.repeats)
