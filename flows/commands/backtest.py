@@ -53,6 +53,8 @@ def backtest(
     report = report or settings.workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
     if out is not None and out.resolve() == report.resolve():
         raise TxsiftError("--out and --report name the same file; give each its own")
+    for path in filter(None, (out, report)):  # fail now, and not after the last fit
+        path.parent.mkdir(parents=True, exist_ok=True)
     with (
         open_graph(settings) as graph,
         open_store(graph, settings.scratch) as store,

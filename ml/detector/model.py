@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,9 +42,18 @@ class Detector:
     def __init__(self, name: str, seed: int) -> None:
         self.seed = seed
         self.notes: list[str] = []
-        self.encoder: Encoder | None = None
+        self._encoder_file: Path | None = None
         self.traces: dict[int, Trace] = {}
         self._findings: dict[str, Any] = {}
+
+    @cached_property
+    def encoder(self) -> "Encoder | None":
+        """Loaded on first use: where MAGNN is not stacked, scoring need not wait for PyTorch."""
+        if self._encoder_file is None or not self._encoder_file.exists():
+            return None
+        from ml.encoders import Encoder
+
+        return Encoder.load(self._encoder_file)
 
     def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
         train, val = (_targets(store, split, part) for part in ("train", "val"))
@@ -111,15 +121,12 @@ class Detector:
             step: Trace(*(arrays[f"{step}.{name}"] for name in Trace._fields))
             for step in about["steps"]
         }
-        if (folder / "encoder.safetensors").exists():
-            from ml.encoders import Encoder
-
-            self.encoder = Encoder.load(folder / "encoder.safetensors")
+        self._encoder_file = folder / "encoder.safetensors"
 
     def _inputs(self, store: Store, step: int) -> pd.DataFrame:
         traces = [self.traces[earlier] for earlier in remembered(list(self.traces), step, step)]
         found = inputs(store, step, label_features(store.subgraph(step), traces))
-        if self.encoder is None or MAGNN_LOGIT.name not in self.trees.columns:
+        if MAGNN_LOGIT.name not in self.trees.columns or self.encoder is None:
             return found
         return found.assign(**{MAGNN_LOGIT.name: logits(self.encoder, store, step)})
 
