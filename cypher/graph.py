@@ -1,6 +1,5 @@
 """A connection to the graph: named queries, the format marker and the one-writer lock."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,8 +13,7 @@ from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jEr
 
 from cypher.dates import step_on
 from cypher.errors import GraphError, TxsiftError
-
-log = logging.getLogger(__name__)
+from cypher.lock import holding
 
 FORMAT = 1
 Result = TypeVar("Result")
@@ -70,24 +68,14 @@ class Graph:
 
     @contextmanager
     def writer(self) -> Iterator[None]:
-        """Be the graph's only writer, after waiting for any other. May be nested.
-
-        The lock is a transaction that has written one node and never commits. Neo4j ends it when
-        the connection goes, so a writer that is killed leaves nothing to clean up.
-        """
+        """Be the graph's only writer, after waiting for any other. May be nested."""
         with self._turn, ExitStack() as held:
             if self._lock is None:
                 if not self.check():
                     self.create_indexes("graph/constraints")
                     self.write("graph/create", format=FORMAT)
-                notice = threading.Timer(3, log.info, ["Waiting for another writer of this graph"])
-                with explained(), ExitStack() as waiting:
-                    notice.start()
-                    waiting.callback(notice.cancel)
-                    session = held.enter_context(self._session())
-                    lock = session.begin_transaction(timeout=0)
-                    lock.run(query("graph/lock")).consume()
-                self._lock = lock
+                with explained():
+                    self._lock = held.enter_context(holding(self._session, query("graph/lock")))
                 held.callback(setattr, self, "_lock", None)
             yield
 

@@ -1,5 +1,10 @@
+import os
+import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -63,6 +68,18 @@ def test_a_second_writer_waits_for_the_first(graph, server):
             assert not inside.wait(1)
         waiting.result(30)
     assert inside.is_set()
+
+
+def test_ctrl_c_ends_the_wait_for_another_writer(graph, server):
+    command = [Path(sys.executable).with_name("txsift"), "derive", "--all"]
+    with (
+        graph.writer(),
+        Popen(command, env=os.environ | server.environment, stderr=PIPE, text=True) as waiting,
+    ):
+        assert "Waiting for another writer" in waiting.stderr.readline()
+        waiting.send_signal(signal.SIGINT)
+        assert waiting.wait(30) == 130
+        assert waiting.stderr.read().strip() == ""
 
 
 def test_two_first_loads_at_once_give_the_graph_of_one(graph, server):
