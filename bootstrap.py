@@ -26,7 +26,8 @@ def install() -> None:
         sys.exit("Could not install uv. On Debian and Ubuntu, install python3-venv first.")
     python = ENVIRONMENT / "bin" / "python"
     # DGL installs only on Python 3.11, which uv finds or downloads. All else runs on later ones.
-    if not python.exists() and not call(uv, "venv", "-q", "--python", "3.11", ENVIRONMENT):
+    preferred = sys.executable if sys.version_info[:2] == (3, 11) else "3.11"
+    if not python.exists() and not call(uv, "venv", "-q", "--python", preferred, ENVIRONMENT):
         print("Python 3.11 is not to be had, so the models that need DGL are left out.")
         call(uv, "venv", "-q", "--python", sys.executable, ENVIRONMENT)
     packages = ["-r", "requirements.lock", "-e", "."]

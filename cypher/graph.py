@@ -131,6 +131,9 @@ _RESUME = "Nothing is half-written: run the command again."
 
 @contextmanager
 def connect(uri: str, user: str, password: str, database: str | None = None) -> Iterator[Graph]:
+    wrong = "The Neo4j address must look like bolt://host:7687, with no user or password in it."
+    if not uri.lower().startswith(("bolt", "neo4j")):  # such as Browser's address
+        raise GraphError(wrong)
     try:
         driver = neo4j.GraphDatabase.driver(
             uri,
@@ -140,8 +143,7 @@ def connect(uri: str, user: str, password: str, database: str | None = None) -> 
             max_transaction_retry_time=5,
         )
     except (ConfigurationError, ValueError) as error:
-        cause = "The Neo4j address must look like bolt://host:7687, with no user or password in it."
-        raise GraphError(cause) from error
+        raise GraphError(wrong) from error
     with driver:
         try:
             driver.verify_connectivity()

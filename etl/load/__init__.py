@@ -16,7 +16,7 @@ from etl.load.placing import place
 from etl.tables import Tables
 
 WINDOW_DAYS = 14
-STEPS_AT_ONCE = 3  # one is prepared here while Neo4j writes two
+STEPS_AT_ONCE = 2
 
 
 def load(graph: Graph, tables: Tables, window_days: int | None = None) -> dict[str, Any]:

@@ -100,7 +100,7 @@ def test_mistakes_get_one_line(query, own, tmp_path):
         (query("forward", "depth=2"), "it takes tx, hops"),
         (query("forward", "101", "102"), "each parameter once"),
         (query("forward", "hops=1e9"), "from 1 to 20"),
-        (query("crossing", "cut=soon"), "not a step or a date"),
+        (query("crossing", "cut=soon"), "is not a step"),
         (query("alerts", "step=" + "9" * 30), "too large"),
         (query("alerts", "--json", "--csv"), "choose one"),
         (query(tmp_path / "wide.cypher"), "not UTF-8"),
