@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cypher.errors import InputError
+from cypher.errors import InputError, TxsiftError
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _PAYMENTS = pa.list_(pa.struct({"address": _TEXT, "value": _NUMBER}))
@@ -120,4 +120,10 @@ def staged(scratch: Path | None = None) -> Iterator[Tables]:
         ) as sql,
     ):
         sql.execute("SET enable_progress_bar = false")
-        yield Tables(Path(folder), sql)
+        try:
+            yield Tables(Path(folder), sql)
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise TxsiftError(
+                f"Cannot keep the rows in {folder}; check that its disk is not full. "
+                + str(error).splitlines()[0]
+            ) from error

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import time
@@ -135,6 +136,16 @@ def await_ready(home: Path) -> None:
             cause = (causes or said.splitlines() or ["it said nothing"])[-1]
             raise GraphError(f"Neo4j did not start: {cause[:300]} (see {console})")
         time.sleep(0.05)
+
+
+def shortage(home: Path) -> str | None:
+    """What the server ran out of, if anything. A client sees only that its query failed."""
+    if shutil.disk_usage(home).free < 64 * 2**20:
+        return f"The disk that holds {home} is full. Free some space, and run the command again."
+    console = home / "logs" / "console.log"
+    if console.exists() and "OutOfMemoryError" in console.read_text():
+        return "Neo4j ran out of memory. Raise TXSIFT_HEAP_MB, and run the command again."
+    return None
 
 
 def stop(server: Server) -> None:

@@ -30,6 +30,10 @@ def running(home: Path, options: Options | None = None) -> Iterator[Server]:
             lease.acquire()
             server = _started(home, options or Options())
         yield server
+    except GraphError as error:
+        if cause := process.shortage(home):
+            raise GraphError(cause) from error
+        raise
     finally:
         lease.release()
         _stop_if_unused(home)
@@ -108,7 +112,7 @@ def _watch(home: Path) -> None:
     with _turn(home):  # waits for the start to end, one way or another
         server = process.find(home)
     while server and process.find(home) == server and not _stop_if_unused(home):
-        time.sleep(1)
+        time.sleep(0.25)
     if server and process.serves(server, home):  # the workspace was deleted under it
         process.stop(server)
 
