@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from benchmarks.measure import Data, Row, txsift
+from benchmarks.measure import Data, Row, Timing, txsift
 
 SIZES = ("small", "full", "tenfold")
 HUB = 100_000
@@ -15,9 +15,7 @@ HUB = 100_000
 def run(data: Data) -> Iterator[Row]:
     workspace = data.new_folder()
     whole = txsift(workspace, "run", data.folder, "--json")
-    stages = json.loads(whole.result)["seconds"]
-    note = ", ".join(f"{stage} {seconds:.0f}" for stage, seconds in stages.items())
-    yield Row("`run`", whole, target="5 minutes and 6 GB at full size", note=note)
+    yield Row("`run`", whole, target="5 minutes and 6 GB at full size", note=_stages(whole))
     data.adopt(workspace)
 
     last = json.loads(whole.result)["counts"]["steps"]
@@ -57,5 +55,11 @@ def _hub(data: Data) -> Row:
         shutil.copyfile(file, folder / file.name)
     for name, columns in added.items():
         pd.DataFrame(columns).to_csv(folder / name, mode="a", header=False, index=False)
-    timing = txsift(data.new_folder(), "run", folder)
-    return Row(f"`run`, with an address of {HUB:,} transactions", timing, target="4 GB")
+    timing = txsift(data.new_folder(), "run", folder, "--json")
+    work = f"`run`, with an address of {HUB:,} labelled transactions"
+    return Row(work, timing, target="4 GB", note=_stages(timing))
+
+
+def _stages(run: Timing) -> str:
+    seconds = json.loads(run.result)["seconds"]
+    return ", ".join(f"{stage} {time:.0f}" for stage, time in seconds.items())

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.measure import Data, Row, agree, timed
 from cypher.counts import PARTS, audit, stats
 from cypher.graph import Graph
-from ml.export import labels, subgraph
+from ml.export import labels, subgraphs
 from ml.splits import shuffled
 
 SIZES = ("small", "full")
@@ -81,8 +81,7 @@ def _every_path(graph: Graph, parts: dict[str, list[str]]) -> dict[str, object]:
 
 def _export(graph: Graph) -> list[tuple[int, ...]]:
     summaries = []
-    for step in graph.steps():
-        found = subgraph(graph, step.step)
+    for found in subgraphs(graph, [step.step for step in graph.steps()]):
         sizes = len(found.txs), len(found.edges), len(found.flows) + len(found.parents)
         summaries.append((*sizes, found.adds["earlier_steps"].sum(), (found.features > 0).sum()))
     return summaries

@@ -1,10 +1,11 @@
 """What joins the steps: address types, NEXT, running totals and FLOWS_TO, in one ordered pass."""
 
 import logging
+from contextlib import closing
 from functools import partial
 
 from cypher.graph import Graph, Run
-from cypher.threads import each_step
+from cypher.threads import each_step, progress
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +28,9 @@ def derive(graph: Graph, everything: bool = False) -> int:
         if graph.read("derive/scored", first=first):
             log.warning("This change clears later scores; `txsift ml score` writes them again.")
         # What a step needs of no other step's results runs ahead, on a second core.
-        with each_step(
-            lambda step: graph.atomically(partial(_type, step, dated)), steps, "Deriving", 1
-        ) as typed:
-            for step in typed:
+        typed = each_step(lambda step: graph.atomically(partial(_type, step, dated)), steps, 1)
+        with closing(typed):
+            for step in progress(typed, "Deriving", steps):
                 graph.atomically(partial(_join, step))
     return len(steps)
 

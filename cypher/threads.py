@@ -1,8 +1,9 @@
-"""Keeping Neo4j busy on more than one core."""
+"""Keeping Neo4j and Python busy at the same time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -10,18 +11,24 @@ from tqdm import tqdm
 Result = TypeVar("Result")
 
 
-@contextmanager
 def each_step(
-    work: Callable[[int], Result], steps: Sequence[int], doing: str, threads: int
-) -> Iterator[Iterator[Result]]:
-    """`work(step)` in threads: the results in order, with a progress bar.
+    work: Callable[[int], Result], steps: Sequence[int], threads: int
+) -> Generator[Result, None, None]:
+    """`work(step)` in threads, a few steps ahead of the reader. The results come in order.
 
-    Leaving the block early drops the steps that have not begun, and waits for the others.
+    Closing it drops the steps that have not begun, and waits for the others.
     """
     pool = ThreadPoolExecutor(threads)
+    futures = (pool.submit(work, step) for step in steps)
     try:
-        results = pool.map(work, steps)
-        with tqdm(results, doing, len(steps), unit="step", disable=None, leave=False) as bar:
-            yield iter(bar)
+        ahead = deque(islice(futures, threads + 1))
+        while ahead:
+            result = ahead.popleft().result()
+            ahead.extend(islice(futures, 1))
+            yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def progress(results: Iterable[Result], doing: str, steps: Sequence[int]) -> Iterable[Result]:
+    return tqdm(results, doing, len(steps), unit="step", disable=None, leave=False)

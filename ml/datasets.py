@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
-from tqdm import tqdm
 
 from cypher.errors import TxsiftError
 from cypher.files import whole
 from cypher.graph import Graph
+from cypher.threads import progress
 from ml import export
 from ml.features import ADDRESS_FEATURES, address_features, named_features
 from ml.optional import require_dgl
@@ -40,11 +40,10 @@ def write_dataset(
     with whole(folder.resolve()) as draft, ExitStack() as files:
         draft.mkdir()
         writers = {}
-        for step in tqdm(steps, "Exporting steps", disable=None, leave=False):
-            subgraph = export.subgraph(graph, step, scope)
+        for subgraph in progress(export.subgraphs(graph, steps, scope), "Exporting", steps):
             features = _features(subgraph)
             if dgl:
-                _save_heterograph(draft / f"step-{step}.bin", subgraph, features, counts)
+                _save_heterograph(draft / f"step-{subgraph.step}.bin", subgraph, features, counts)
             for name, frame in _tables(subgraph, features).items():
                 table = pa.Table.from_pandas(frame, preserve_index=False)
                 if name not in writers:

@@ -1,5 +1,6 @@
 """Subgraphs and labels, read from the graph as it is now."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
+from cypher.threads import each_step
 from ml.subgraph import AMOUNT_COLUMNS, HISTORY_COLUMNS, Subgraph
 
 _TX_TYPES = {
@@ -82,6 +84,15 @@ def subgraph(
         flows=pd.DataFrame({"source": sources, "target": inside["tx"].to_numpy()}),
         parents=links[links["parent_step"] < step].reset_index(drop=True),
     )
+
+
+def subgraphs(
+    graph: Graph, steps: Sequence[int], scope: str = "all", names: tuple[str, ...] | None = None
+) -> Iterator[Subgraph]:
+    """Several steps, in order. Neo4j reads one while the one before it is unpacked."""
+    derive(graph)  # in this thread, which may hold the writer's lock
+    names = feature_names(graph) if names is None else names
+    return each_step(lambda step: subgraph(graph, step, scope, names), steps, threads=2)
 
 
 def _frame(rows: list[list[Any]], types: dict[str, str]) -> pd.DataFrame:

@@ -48,7 +48,9 @@ class Store:
     def fill(self, workers: Workers, steps: Iterable[int]) -> None:
         """Export and featurise those of `steps` that are not here yet."""
         missing = [step for step in steps if not (self.folder / f"txs-{step}").exists()]
-        for _ in workers.map(partial(_export, self), missing, "Reading steps"):
+        size = min(len(missing) // 5 + 1, 10)  # within a job, steps are read ahead
+        jobs = [missing[start : start + size] for start in range(0, len(missing), size)]
+        for _ in workers.map(partial(_export, self), jobs, "Reading steps"):
             pass
 
     def subgraph(self, step: int) -> Subgraph:
@@ -88,12 +90,13 @@ class Store:
             pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
 
 
-def _export(store: Store, graph: Graph, step: int) -> None:
-    subgraph = export.subgraph(graph, step, store.scope, store.feature_names)
-    store._write(f"subgraph-{step}", subgraph)
-    store._write(f"named-{step}", named_features(subgraph))
-    # Last, because this file says that the step is here.
-    store._write(f"txs-{step}", subgraph.txs.assign(has_addresses=subgraph.has_addresses))
+def _export(store: Store, graph: Graph, steps: list[int]) -> None:
+    for subgraph in export.subgraphs(graph, steps, store.scope, store.feature_names):
+        step = subgraph.step
+        store._write(f"subgraph-{step}", subgraph)
+        store._write(f"named-{step}", named_features(subgraph))
+        # Last, because this file says that the step is here.
+        store._write(f"txs-{step}", subgraph.txs.assign(has_addresses=subgraph.has_addresses))
 
 
 @contextmanager

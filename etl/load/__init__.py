@@ -1,5 +1,6 @@
 """The one loader: staged tables into the graph, a step to a transaction."""
 
+from contextlib import closing
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from cypher.derive import derive
 from cypher.errors import InputError, TxsiftError
 from cypher.graph import Graph, Run
-from cypher.threads import each_step
+from cypher.threads import each_step, progress
 from etl.load import writing
 from etl.load.arrivals import arrivals, steps
 from etl.load.content import Content
@@ -39,9 +40,9 @@ def load(graph: Graph, tables: Tables, window_days: int | None = None) -> dict[s
         # A step that these very rows were last loaded into needs nothing.
         loaded = {s: row["loaded"] for s, row in stored.items() if not (s in moved or added.get(s))}
         wanted = steps(tables)
-        work = partial(_load_step, graph, tables, loaded)
-        with each_step(work, wanted, "Loading", STEPS_AT_ONCE) as wrote:
-            changed = moved | set(compress(wanted, wrote))
+        wrote = each_step(partial(_load_step, graph, tables, loaded), wanted, STEPS_AT_ONCE)
+        with closing(wrote):
+            changed = moved | set(compress(wanted, list(progress(wrote, "Loading", wanted))))
         derive(graph)
     return {
         "new_transactions": sum(added.values()),

@@ -23,8 +23,9 @@ from ml.encoders.network import Network
 from ml.encoders.registry import ENCODERS
 from ml.encoders.scaling import moments
 from ml.optional import Unavailable
-from ml.subgraph import UNKNOWN
+from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
+MOST_TARGETS = 8_000  # of each class in one step; each still attends to all of its instances
 MIN_UPDATES = 10  # an epoch goes over few steps several times, so that it means as much
 
 
@@ -99,7 +100,8 @@ class _Course:
         step, absent = example.subgraph.step, np.full(len(example.subgraph.txs), UNKNOWN)
         if self.network.sequential and self.train and step <= self.train[-1].step:
             raise ValueError(f"step {step} comes after step {self.train[-1].step}")
-        train, val = (absent if part is None else part for part in (example.train, example.val))
+        parts = (example.train, example.val)
+        train, val = (absent if part is None else _capped(part) for part in parts)
         if (train != UNKNOWN).any():
             batch = self._keep(example, train, self.train)
             self.tx_moments += moments(batch.txs)
@@ -126,6 +128,14 @@ class _Course:
         weight = logits.new_tensor(math.sqrt((self.labelled - self.illicit) / self.illicit))
         labels = logits.new_tensor(lesson.labels)
         return binary_cross_entropy_with_logits(logits, labels, reduction="sum", pos_weight=weight)
+
+
+def _capped(labels: NDArray[np.integer]) -> NDArray[np.integer]:
+    """A step is one update however many labels it has, so a sample of very many does as well."""
+    labels, random = np.array(labels), np.random.default_rng(0)
+    for label in (LICIT, ILLICIT):
+        labels[random.permutation(np.flatnonzero(labels == label))[MOST_TARGETS:]] = UNKNOWN
+    return labels
 
 
 def _train(learner: Encoder, course: _Course, training: Training) -> Encoder:

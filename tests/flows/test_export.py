@@ -153,10 +153,10 @@ def test_nothing_is_overwritten(txsift, small, out):
 def test_a_load_during_the_export_leaves_nothing(txsift, graph, small, out, monkeypatch):
     read = export.subgraph
 
-    def interrupted(source, step, scope):
+    def interrupted(source, step, *rest):
         if step == 3:
             build(graph, corrections={"t3": 1})
-        return read(source, step, scope)
+        return read(source, step, *rest)
 
     monkeypatch.setattr(export, "subgraph", interrupted)
     result = txsift("export", "--out", out)

@@ -179,7 +179,7 @@ def test_each_step_is_read_once_and_scoring_reads_no_earlier_one(txsift, files, 
     )
     reply(txsift, "ml", "train")
     reply(txsift, "ml", "score", "--steps", 6)
-    assert read == [1, 2, 3, 4, 6]
+    assert sorted(read) == [1, 2, 3, 4, 6]
 
 
 def test_a_saved_run_is_whole_checked_and_only_data(txsift, tmp_path, files, load, monkeypatch):

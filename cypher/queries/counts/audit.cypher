@@ -14,6 +14,7 @@ CALL () {
   MATCH (t:Tx {id: id})
   WITH $part[id] AS part, t
   MATCH (t)-[:IN|OUT]-(a)
+  WHERE COUNT { (a)--() } > 1  // most addresses have one edge and no NEXT, and so join nothing
   WITH DISTINCT t, part, a
   WITH a, sum(toInteger(part = 0)) AS x, sum(toInteger(part = 1)) AS y, sum(toInteger(part = 2)) AS z
   WITH a.address AS address, sum(x * y) AS xy, sum(x * z) AS xz, sum(y * z) AS yz,

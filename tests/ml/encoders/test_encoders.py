@@ -71,6 +71,17 @@ def test_it_learns_what_only_the_neighbours_know(name, addresses):
     assert np.mean((encoder.encode(test).logits[:60] > 0) == test.train[:60]) > 0.9
 
 
+def test_a_step_with_very_many_labels_keeps_all_of_its_rare_class(monkeypatch):
+    monkeypatch.setattr("ml.encoders.training.MOST_TARGETS", 5)
+    labels = np.array([1] * 3 + [0] * 57 + [UNKNOWN] * 60)
+    targets, of = [], Batch.of
+    monkeypatch.setattr(Batch, "of", lambda e, rows, n: targets.append(rows) or of(e, rows, n))
+
+    fit("magnn", [replace(telling_neighbours(1, True), train=labels)], BRIEF)
+
+    assert [labels[rows].tolist() for rows in targets] == [[1] * 3 + [0] * 5]
+
+
 @pytest.mark.parametrize("name", EVERY)
 def test_every_parameter_gets_a_gradient(name):
     encoder = pickle.loads(pickle.dumps(fitted(name))).train()
