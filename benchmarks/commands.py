@@ -38,10 +38,10 @@ def run(data: Data) -> Iterator[Row]:
     if data.size == "small":
         yield Row("`--help`", txsift(workspace, "--help", repeats=9), target="0.5 s")
         yield Row("`demo`", txsift(data.new_folder(), "demo"), target="60 s", note="simulated data")
-        yield _hub(data)
+        yield from _hub(data)
 
 
-def _hub(data: Data) -> Row:
+def _hub(data: Data) -> Iterator[Row]:
     """The small data set, and in step 20 one address that HUB more transactions touch."""
     folder = data.new_folder()
     ids = pd.Series(range(HUB)).map("hub-{}".format)
@@ -55,9 +55,10 @@ def _hub(data: Data) -> Row:
         shutil.copyfile(file, folder / file.name)
     for name, columns in added.items():
         pd.DataFrame(columns).to_csv(folder / name, mode="a", header=False, index=False)
-    timing = txsift(data.new_folder(), "run", folder, "--json")
-    work = f"`run`, with an address of {HUB:,} labelled transactions"
-    return Row(work, timing, target="4 GB", note=_stages(timing))
+    workspace = data.new_folder()
+    for words, paths in ((["load"], [folder]), (["audit"], []), (["ml", "train"], [])):
+        work = f"`{' '.join(words)}`, with an address of {HUB:,} labelled transactions"
+        yield Row(work, txsift(workspace, *words, *paths), target="4 GB")
 
 
 def _stages(run: Timing) -> str:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 USUAL_PORTS = (7687, 7474)
 START_SECONDS = 900  # recovery after a crash replays the log
-STOP_SECONDS = 300
+STOP_SECONDS = 120
 _MAIN = "org.neo4j.server.CommunityEntryPoint"
 _FLAGS = (
     *(
@@ -148,11 +148,13 @@ def shortage(home: Path) -> str | None:
     return None
 
 
-def stop(server: Server) -> None:
+def stop(server: Server, home: Path) -> None:
+    # On a full disk Neo4j would try to flush for ever.
+    patience = STOP_SECONDS if home.exists() and not shortage(home) else 0
     with suppress(psutil.NoSuchProcess):
         java = psutil.Process(server.pid)
         java.terminate()
-        deadline = time.monotonic() + STOP_SECONDS
+        deadline = time.monotonic() + patience
         while java.status() != psutil.STATUS_ZOMBIE:
             if time.monotonic() > deadline:
                 java.kill()  # safe: the next start recovers from the transaction log

@@ -61,7 +61,7 @@ def _started(home: Path, options: Options) -> Server:
         process.await_ready(home)
         return server
     if server:  # whoever was stopping it was killed
-        process.stop(server)
+        process.stop(server, home)
     for flag in ("keep", "stopping"):
         (home / flag).unlink(missing_ok=True)
     subprocess.Popen(
@@ -94,7 +94,7 @@ def _stop_if_unused(home: Path) -> bool:
         if server:
             with suppress(OSError):  # a full disk must not keep the server up
                 (home / "stopping").touch()
-            process.stop(server)
+            process.stop(server, home)
         return True
 
 
@@ -114,7 +114,7 @@ def _watch(home: Path) -> None:
     while server and process.find(home) == server and not _stop_if_unused(home):
         time.sleep(0.25)
     if server and process.serves(server, home):  # the workspace was deleted under it
-        process.stop(server)
+        process.stop(server, home)
 
 
 if __name__ == "__main__":

@@ -61,6 +61,7 @@ class Batch:
 
 def _tamed(features: Features, rows: Indices) -> NDArray[np.float32]:
     """arcsinh is a logarithm that takes any sign: amounts span ten orders of magnitude."""
-    tamed: NDArray[np.float32] = np.arcsinh(np.asarray(features)[rows]).astype(np.float32)
+    chosen = np.asarray(features)[rows]
+    tamed: NDArray[np.float32] = np.arcsinh(chosen).astype(np.float32, copy=False)
     tamed[np.isinf(tamed)] = np.nan
     return tamed

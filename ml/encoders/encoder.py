@@ -22,6 +22,7 @@ from ml.encoders.scaling import Scaler
 
 FORMAT = 1
 DROPOUT = 0.3
+AT_ONCE = 15_000  # targets of `encode`, which bounds its memory
 
 
 class Encoded(NamedTuple):
@@ -52,8 +53,9 @@ class Encoder(nn.Module):
         every = np.arange(len(example.subgraph.txs))
         wanted = every if rows is None else every[np.asarray(rows).tolist()]
         distinct, order = np.unique(wanted, return_inverse=True)
-        outputs = self(Batch.of(example, distinct, type(self.network)))
-        return Encoded(*(output.numpy()[order] for output in outputs))
+        pieces = np.array_split(distinct, len(distinct) // AT_ONCE + 1)
+        outputs = [self(Batch.of(example, piece, type(self.network))) for piece in pieces]
+        return Encoded(*(torch.cat(parts).numpy()[order] for parts in zip(*outputs, strict=True)))
 
     @torch.no_grad()
     def attention(self, example: Example, row: int) -> pd.DataFrame | None:

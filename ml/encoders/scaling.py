@@ -11,8 +11,9 @@ LIMIT = 8.0  # standard deviations: a value unlike any in training must not swam
 def moments(x: NDArray[np.float32]) -> NDArray[np.float64]:
     """Each column's count, sum and sum of squares, without its NaNs. These add up over steps."""
     known = ~np.isnan(x)
-    values = np.where(known, x, 0).astype(np.float64)
-    return np.stack([known.sum(0), values.sum(0), np.einsum("ij,ij->j", values, values)])
+    values = np.where(known, x, 0)
+    squares = np.einsum("ij,ij->j", values, values, dtype=np.float64)
+    return np.stack([known.sum(0), values.sum(0, dtype=np.float64), squares])
 
 
 class Scaler(nn.Module):
