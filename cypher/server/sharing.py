@@ -52,8 +52,8 @@ def release(home: Path) -> bool:
     return not home.exists() or _stop_if_unused(home.resolve())
 
 
-def _turn(home: Path) -> FileLock:
-    return FileLock(home / "turn.lock")
+def _turn(home: Path, wait: bool = True) -> FileLock:
+    return FileLock(home / "turn.lock", blocking=wait)
 
 
 def _started(home: Path, options: Options) -> Server:
@@ -86,8 +86,8 @@ def _launch(home: Path, options: Options, retries: int) -> Server:
     return server
 
 
-def _stop_if_unused(home: Path) -> bool:
-    with _turn(home):
+def _stop_if_unused(home: Path, wait: bool = True) -> bool:
+    with _turn(home, wait):
         server = process.find(home)
         if server and (_has_users(home) or (home / "keep").exists()):
             return False
@@ -111,7 +111,10 @@ def _has_users(home: Path) -> bool:
 def _watch(home: Path) -> None:
     with _turn(home):  # waits for the start to end, one way or another
         server = process.find(home)
-    while server and process.find(home) == server and not _stop_if_unused(home):
+    while server and process.find(home) == server:
+        # Waiting for its turn, it would write the lock file after the last command has ended.
+        with suppress(Timeout):
+            _stop_if_unused(home, wait=False)
         time.sleep(0.25)
     if server and process.serves(server, home):  # the workspace was deleted under it
         process.stop(server, home)
