@@ -14,3 +14,10 @@ def whole(path: Path) -> Iterator[Path]:
         draft = Path(folder) / path.name
         yield draft
         draft.replace(path)
+
+
+def write_private(path: Path, text: str) -> None:
+    """A file that only its owner can read, from its first byte on."""
+    with whole(path) as draft:
+        draft.touch(0o600)
+        draft.write_text(text)

@@ -6,7 +6,6 @@ Prefect reads its settings once, on import, so nothing here imports it before th
 import os
 import secrets
 import shlex
-import socket
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -18,7 +17,8 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 
 from cypher.errors import TxsiftError
-from cypher.files import whole
+from cypher.files import write_private
+from cypher.ports import listen
 from flows.settings import Settings
 
 NO_ANALYTICS = {
@@ -91,7 +91,7 @@ def _own_server(settings: Settings, lasting: bool) -> Iterator[Api]:
         else:
             temporary = TemporaryDirectory(prefix="prefect-", dir=settings.scratch)
             home = Path(stack.enter_context(temporary))
-        with _listen(USUAL_PORT if lasting else 0) as listener:
+        with listen(USUAL_PORT if lasting else 0) as listener:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
             api = Api(url, home / "server.log", home / "login.sh")
             _configure(home, url)
@@ -106,26 +106,20 @@ def _own_server(settings: Settings, lasting: bool) -> Iterator[Api]:
                     pass_fds=[listener.fileno()],
                     start_new_session=True,
                 )
-        with server:  # closes its standard input, which stops it, and waits
-            try:
-                yield api
-            finally:
-                if not lasting:
-                    server.kill()
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError:
-        return socket.create_server(("127.0.0.1", 0))
+        try:
+            yield api
+        finally:
+            if not lasting:
+                server.kill()
+            # Closes its standard input, which stops it. Unlike `with`, this waits after Ctrl-C too.
+            server.communicate()
 
 
 def _configure(home: Path, url: str) -> None:
     """Set the environment of this process and its children, and write it for other shells."""
     password = home / "password"
     if not password.exists():
-        _write_private(password, f"txsift:{secrets.token_hex(16)}")
+        write_private(password, f"txsift:{secrets.token_hex(16)}")
     login = {
         **NO_ANALYTICS,
         "PREFECT_HOME": str(home),
@@ -133,7 +127,7 @@ def _configure(home: Path, url: str) -> None:
         "PREFECT_API_AUTH_STRING": password.read_text().strip(),
     }
     lines = (f"export {name}={shlex.quote(value)}\n" for name, value in login.items())
-    _write_private(home / "login.sh", "".join(lines))
+    write_private(home / "login.sh", "".join(lines))
     for name in ("PREFECT_API_KEY", "PREFECT_PROFILE", "PREFECT_API_DATABASE_CONNECTION_URL"):
         os.environ.pop(name, None)
     no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
@@ -146,12 +140,6 @@ def _configure(home: Path, url: str) -> None:
         PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
         no_proxy=",".join(filter(None, [no_proxy, "127.0.0.1"])),
     )
-
-
-def _write_private(path: Path, text: str) -> None:
-    with whole(path) as draft:
-        draft.touch(0o600)
-        draft.write_text(text)
 
 
 def flush_events() -> None:

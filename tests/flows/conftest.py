@@ -44,7 +44,7 @@ def served(server, tmp_path_factory):
             yield Served(process, workspace, log, login, settings, explorer)
             os.killpg(process.pid, signal.SIGINT)
             process.wait(60)
-    assert not survivors(workspace)
+    assert not [process.cmdline() for process in survivors(workspace)]
 
 
 @pytest.fixture
