@@ -1,4 +1,4 @@
-"""A MAGNN epoch against the same equations per instance in DGL; and an epoch around a hub.
+"""A MAGNN epoch against the same equations per instance in DGL.
 
 The workload is steps 1-34 of the Elliptic graph in scope labelled (29,699 transactions, 2.9 million
 instances) with 165 and 8 random features. Each step takes a forward pass, a backward pass and an
@@ -10,7 +10,6 @@ import resource
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -32,7 +31,6 @@ from ml.optional import require_dgl
 from ml.subgraph import ADDRESS_TYPES, Subgraph
 
 TX_WIDTH, ADDRESS_WIDTH = 165, 8
-HUB = 100_000
 
 
 def run(data: Data) -> Iterator[Row]:
@@ -45,9 +43,6 @@ def run(data: Data) -> Iterator[Row]:
         f"training adds {our_rise:,.0f} MB against {their_rise:,.0f} MB to the imported libraries"
     )
     yield Row("MAGNN epoch", ours, "per instance in DGL", theirs, "30, in 1/8 of the memory", note)
-
-    hub = _apart(data, [_hub(steps[0])], MAGNN)
-    yield Row(f"MAGNN epoch, an address with {HUB:,} transactions", hub, target="4 GB")
 
 
 class PerInstance(MAGNN):
@@ -85,18 +80,6 @@ class PerInstance(MAGNN):
             outputs.append(output)
         keys, values = torch.stack(outputs).split([ATTENTION_WIDTH, EMBEDDING_WIDTH], 2)
         return elu((self.metapaths(keys)[:, None, None] * values).sum(0) + self.bias)
-
-
-def _hub(model: Subgraph) -> Subgraph:
-    """Every transaction touches the hub, and spends from and pays an address of its own."""
-    tx = np.arange(HUB)
-    edges = {
-        "tx": np.tile(tx, 3),
-        "add": np.append(np.zeros(HUB, np.int64), 1 + np.arange(2 * HUB)),
-        "spends": np.concatenate([tx % 2 == 0, tx >= 0, tx < 0]),
-    }
-    txs, adds = pd.DataFrame({"label": tx % 2}), pd.DataFrame(index=range(2 * HUB + 1))
-    return replace(model, txs=txs, adds=adds, edges=pd.DataFrame(edges))
 
 
 def _apart(data: Data, steps: list[Subgraph], network: type[MAGNN]) -> Timing:

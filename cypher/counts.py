@@ -8,6 +8,7 @@ from cypher.derive import derive
 from cypher.graph import Graph
 
 PARTS = ("train", "val", "test")
+ADDRESS_ROLES = {"A": "only receives", "B": "only spends", "C": "receives and spends"}
 
 
 def stats(graph: Graph, scope: str = "all") -> dict[str, Any]:

@@ -19,3 +19,8 @@ class InputError(TxsiftError):
 
 class GraphError(TxsiftError):
     """Neo4j cannot be started or reached, or holds something that txsift cannot use."""
+
+
+class EmptyGraphError(TxsiftError):
+    def __str__(self) -> str:
+        return "the graph is empty; fill it with `txsift load` or `txsift scrape`"

@@ -14,7 +14,8 @@ import neo4j
 from neo4j.exceptions import ClientError
 
 from cypher.errors import TxsiftError
-from cypher.graph import Graph, Rows, explained, query
+from cypher.graph import Graph, Rows, explained
+from cypher.texts import query
 
 NAMES = (
     *("alerts", "neighbourhood", "forward", "back", "nearest-illicit"),

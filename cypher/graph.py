@@ -4,8 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any, TypeVar
 
 import neo4j
@@ -13,18 +11,13 @@ from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jEr
 
 from cypher.dates import step_on
 from cypher.errors import GraphError, TxsiftError
-from cypher.lock import holding
+from cypher.lock import Lock
+from cypher.texts import query
 
 FORMAT = 1
 Result = TypeVar("Result")
 Rows = list[dict[str, Any]]
 Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
-
-
-@cache
-def query(name: str) -> str:
-    """The text of cypher/queries/NAME.cypher."""
-    return (files("cypher") / "queries" / f"{name}.cypher").read_text()
 
 
 @dataclass(frozen=True)
@@ -39,8 +32,8 @@ class Step:
 class Graph:
     def __init__(self, driver: neo4j.Driver, database: str | None = None) -> None:
         self.driver, self.database = driver, database
-        self._turn, self._probing = threading.RLock(), threading.Lock()
-        self._lock: neo4j.Transaction | None = None
+        self._turn = threading.RLock()
+        self._lock: Lock | None = None
 
     def read(self, name: str, /, **parameters: object) -> Rows:
         with explained(), self._session() as session:
@@ -52,6 +45,7 @@ class Graph:
     def atomically(self, work: Callable[[Run], Result]) -> Result:
         """Commit all the queries that `work` runs, or none. It may be called again."""
 
+        @neo4j.unit_of_work(metadata=self._lock.tag if self._lock else None)
         def attempt(tx: neo4j.ManagedTransaction) -> Result:
             result = work(_runner(tx))
             self._still_the_writer()
@@ -74,8 +68,10 @@ class Graph:
                 if not self.check():
                     self.create_indexes("graph/constraints")
                     self.write("graph/create", format=FORMAT)
+                lock = Lock(self._session)
                 with explained():
-                    self._lock = held.enter_context(holding(self._session, query("graph/lock")))
+                    held.enter_context(lock.held())
+                self._lock = lock
                 held.callback(setattr, self, "_lock", None)
             yield
 
@@ -118,12 +114,11 @@ class Graph:
         return self.driver.session(database=self.database, fetch_size=-1)
 
     def _still_the_writer(self) -> None:
-        with self._probing:
-            try:
-                if self._lock:
-                    self._lock.run(query("graph/lock")).consume()
-            except (DriverError, Neo4jError) as error:
-                raise GraphError(f"Lost the connection to Neo4j. {_RESUME}") from error
+        try:
+            if self._lock:
+                self._lock.confirm()
+        except (DriverError, Neo4jError) as error:
+            raise GraphError(f"Lost the connection to Neo4j. {_RESUME}") from error
 
 
 _RESUME = "Nothing is half-written: run the command again."

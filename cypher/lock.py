@@ -1,44 +1,76 @@
 """A lock that lives in the graph: a transaction that has written one node and never commits.
 
-Neo4j ends it when the connection goes, so a holder that is killed leaves nothing to clean up.
+Neo4j ends it when the connection closes, so a holder that is killed leaves nothing to clean up. A
+connection that is cut without a word would stay open for hours, so the holder also gives a sign of
+life, and whoever waits ends the transactions of one that has fallen silent.
 """
 
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from uuid import uuid4
 
 import neo4j
+from neo4j.exceptions import DriverError, Neo4jError
+
+from cypher.texts import query
 
 log = logging.getLogger(__name__)
 
+BEAT_SECONDS = 3
+SILENT_BEATS = 20
 
-@contextmanager
-def holding(connect: Callable[[], neo4j.Session], write: str) -> Iterator[neo4j.Transaction]:
-    """The transaction, once its query `write` has got through."""
-    acquired: Future[neo4j.Transaction] = Future()
-    released = threading.Event()
 
-    # In a thread, because the driver cannot abandon a blocked query when the user presses Ctrl-C.
-    def hold() -> None:
+class Lock:
+    """`tag` is the metadata that marks a transaction as this holder's."""
+
+    def __init__(self, connect: Callable[[], neo4j.Session]) -> None:
+        self.tag = {"txsift_writer": uuid4().hex}
+        self._connect, self._probing = connect, threading.Lock()
+        self._transaction: Future[neo4j.Transaction] = Future()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        released = threading.Event()
+        # In a thread, because the driver cannot abandon a blocked query on Ctrl-C.
+        holder = threading.Thread(target=self._hold, args=[released], daemon=True)
+        holder.start()
         try:
-            with connect() as session:
+            if not wait([self._transaction], BEAT_SECONDS).done:
+                log.info("Waiting for another writer of this graph")
+            while not wait([self._transaction], BEAT_SECONDS).done:
+                self._evict_silent()
+            self._transaction.result()
+            yield
+        finally:
+            released.set()
+            if self._transaction.done():
+                holder.join()
+
+    def confirm(self) -> None:
+        """Give a sign of life. Raises the driver's error if the lock has been lost."""
+        with self._probing:
+            self._transaction.result().run(query("lock/beat"), tag=self.tag).consume()
+
+    def _hold(self, released: threading.Event) -> None:
+        try:
+            with self._connect() as session:
                 transaction = session.begin_transaction(timeout=0)
-                transaction.run(write).consume()
-                acquired.set_result(transaction)
+                transaction.run(query("lock/take"), tag=self.tag).consume()
+                self._transaction.set_result(transaction)
+                with suppress(DriverError, Neo4jError):  # the next commit finds out, and says so
+                    while not released.wait(BEAT_SECONDS):
+                        self.confirm()
                 released.wait()
         except Exception as error:
-            if not acquired.done():
-                acquired.set_exception(error)
+            if not self._transaction.done():
+                self._transaction.set_exception(error)
 
-    holder = threading.Thread(target=hold, daemon=True)
-    holder.start()
-    try:
-        if not wait([acquired], timeout=3).done:
-            log.info("Waiting for another writer of this graph")
-        yield acquired.result()
-    finally:
-        released.set()
-        if acquired.done():
-            holder.join()
+    def _evict_silent(self) -> None:
+        with self._connect() as session:
+            silence = 1000 * BEAT_SECONDS * SILENT_BEATS
+            for writer in session.run(query("lock/silent"), milliseconds=silence).value():
+                log.info("That writer has lost its connection; taking over")
+                session.run(query("lock/evict"), writer=writer).consume()

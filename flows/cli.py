@@ -1,7 +1,6 @@
 """The txsift command."""
 
 import errno
-import importlib.util
 import logging
 import signal
 import sys
@@ -12,13 +11,13 @@ from typing import Annotated
 import typer
 
 from cypher.errors import TxsiftError
+from flows import PACKAGES
 
 
 def _group(help_text: str, *modules: str) -> typer.Typer:
     group = typer.Typer(help=help_text, no_args_is_help=True, pretty_exceptions_enable=False)
     for module in modules:
-        if importlib.util.find_spec(f"flows.commands.{module}"):
-            group.add_typer(import_module(f"flows.commands.{module}").app)
+        group.add_typer(import_module(f"flows.commands.{module}").app)
     return group
 
 
@@ -26,7 +25,9 @@ app = _group(
     "Find illicit Bitcoin transactions. Start with `txsift demo`.",
     *("pipeline", "sources", "graph", "audit", "query", "export"),
 )
-app.add_typer(_group("Train, evaluate and use models.", "ml", "backtest", "reproduce"), name="ml")
+app.add_typer(
+    _group("Train, evaluate and use models.", "ml", "explain", "backtest", "reproduce"), name="ml"
+)
 app.add_typer(_group("The workspace's Neo4j server.", "db", "browser"), name="db")
 
 
@@ -45,7 +46,7 @@ def options(
     ] = False,
 ) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    for package in ("cypher", "etl", "flows", "ml"):
+    for package in PACKAGES:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)

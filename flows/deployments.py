@@ -6,6 +6,7 @@ import shlex
 from datetime import timedelta
 from typing import Any
 
+from flows import PACKAGES
 from flows.launch import graph_starting
 from flows.orchestration import Api, open_api
 from flows.settings import Settings
@@ -16,7 +17,7 @@ def serve(name: str, every: timedelta | None) -> None:
     settings = Settings()
     settings.inbox.mkdir(parents=True, exist_ok=True)
     os.environ["TXSIFT_WORKSPACE"] = str(settings.workspace)
-    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "cypher,etl,flows,ml")
+    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", ",".join(PACKAGES))
     os.environ.setdefault("PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW", "ignore")
     with graph_starting(settings) as await_graph, open_api(settings, lasting=True) as api:
         from prefect.runner import Runner

@@ -14,8 +14,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cypher.errors import TxsiftError
+from cypher.files import scratch
 from cypher.server.process import Options
-from flows.scratch import scratch
 
 
 class Settings(BaseSettings):
@@ -51,6 +51,7 @@ class Settings(BaseSettings):
 
     @property
     def scratch(self) -> Path:
+        """Room for temporary files on the workspace's disk, since /tmp is often held in memory."""
         return scratch(self.workspace / "scratch")
 
     @property

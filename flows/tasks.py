@@ -17,9 +17,10 @@ from cypher import counts
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
 from etl import inbox
+from flows import PACKAGES, intake
 from flows.cluster import open_workers
-from flows.commands.ml import until_of
 from flows.settings import Settings
+from flows.steps import until_of
 from flows.workspace import open_graph
 from ml.workers import Workers
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 # A deployment's process has not been through the command line, which would have set this.
-for package in ("cypher", "etl", "flows", "ml"):
+for package in PACKAGES:
     logging.getLogger(package).setLevel(logging.INFO)
 
 Facts = dict[str, Any]
@@ -77,14 +78,7 @@ def new_store() -> Iterator["Store"]:
 
 @stage
 def load(paths: Sequence[Path], window_days: int | None) -> Facts:
-    import etl.load
-    from etl.files import read_all
-    from etl.tables import staged
-
-    with staged(Settings().scratch) as tables:
-        read_all(paths, tables)
-        with open_graph() as graph:
-            return etl.load.load(graph, tables, window_days)
+    return intake.load(paths, window_days)
 
 
 @stage
@@ -101,25 +95,14 @@ def receive(
 def scrape(
     paths: Sequence[Path], window_days: int | None, labelled: bool = False, totals: bool = False
 ) -> Facts:
-    import etl.scrape
+    from etl.scrape import ScrapeError
     from flows.servers import scrape_server
 
     if (server := scrape_server()) is None:
         raise TxsiftError(NO_SERVER)
-    settings = Settings()
-    with open_graph() as graph:
-        scraped = etl.scrape.scrape(
-            graph,
-            paths,
-            server,
-            settings.workspace / "scrape",
-            labelled=labelled,
-            totals=totals,
-            window_days=window_days,
-            scratch=settings.scratch,
-        )
+    scraped = intake.scrape(server, paths, window_days, labelled, totals)
     if scraped["stopped"]:  # what came is loaded, and the retry asks for the rest
-        raise etl.scrape.ScrapeError(scraped["stopped"])
+        raise ScrapeError(scraped["stopped"])
     return scraped
 
 

@@ -5,11 +5,12 @@ from itertools import combinations
 from typing import Any
 
 from cypher import counts
+from cypher.counts import PARTS
 from cypher.dates import span
 from cypher.graph import Graph
 from ml import export, splits
 
-PAIRS = tuple("-".join(pair) for pair in combinations(splits.PARTS, 2))
+PAIRS = tuple("-".join(pair) for pair in combinations(PARTS, 2))
 
 
 def choose_split(
@@ -40,7 +41,7 @@ def audit(graph: Graph, split: splits.Split) -> dict[str, Any]:
             result[pair] |= {"addresses": None, "metapaths": None}
     spans = {
         part: span(steps, graph.window_days) if (steps := split.steps(part)) else None
-        for part in splits.PARTS
+        for part in PARTS
     }
     return {"split": split.kind, "spans": spans, **result}
 
@@ -48,7 +49,7 @@ def audit(graph: Graph, split: splits.Split) -> dict[str, Any]:
 def partition_rows(result: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {"partition": part, "covers": result["spans"][part], "labelled": result["sizes"][part]}
-        for part in splits.PARTS
+        for part in PARTS
     ]
 
 

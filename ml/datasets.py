@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
-from cypher.errors import TxsiftError
+from cypher.errors import EmptyGraphError, TxsiftError
 from cypher.files import whole
 from cypher.graph import Graph
 from cypher.threads import progress
@@ -32,7 +32,7 @@ def write_dataset(
 ) -> dict[str, int]:
     """Write `steps` to a new folder, one at a time. Returns the number of rows of each table."""
     if not steps:
-        raise TxsiftError("the graph is empty; fill it with `txsift load` or `txsift scrape`")
+        raise EmptyGraphError
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise TxsiftError(f"{folder} is in use; name a new or empty folder with --out")
     before = _digests(graph, max(steps))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cypher.errors import TxsiftError
-from cypher.graph import Graph, query
+from cypher.graph import Graph
+from cypher.texts import query
 from ml import reasons
 from ml.features import describe
 from ml.runs import Run

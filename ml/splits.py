@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cypher.counts import PARTS
 from cypher.errors import TxsiftError
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
-PARTS = ("train", "val", "test")
 RANDOM_CUTS = (0.7, 0.85)
 PAPER_SEED = 42
 PAPER_CUTS = (34, 41)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import pandas as pd
 
-from cypher.errors import TxsiftError
+from cypher.errors import EmptyGraphError
 from cypher.files import whole
 from cypher.graph import Graph
 from ml import export
@@ -38,7 +38,7 @@ class Store:
     def of(cls, graph: Graph, folder: Path, scope: str = "all") -> "Store":
         digests = {step.step: step.digest for step in graph.steps()}
         if not digests:
-            raise TxsiftError("the graph is empty; fill it with `txsift load` or `txsift scrape`")
+            raise EmptyGraphError
         return cls(folder, scope, digests, tuple(export.feature_names(graph)))
 
     @property

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cypher.errors import TxsiftError
+from flows.commands.options import AlertsPerStep, Seed
 from flows.commands.output import JsonFlag, print_json, print_table
 
 app = typer.Typer()
@@ -32,34 +33,25 @@ def backtest(
         Path | None,
         typer.Option(dir_okay=False, help="The page of plots (default: in the workspace)."),
     ] = None,
-    alerts_per_step: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="K", help="Alert on each step's top K, not on a threshold."),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 42,
+    alerts_per_step: AlertsPerStep = None,
+    seed: Seed = 42,
     as_json: JsonFlag = False,
 ) -> None:
     """Refit the detector step by step, as labels would have arrived, and measure it."""
-    from flows.cluster import open_workers
+    from flows.modelling import open_modelling
     from flows.settings import Settings
-    from flows.workspace import open_graph
     from ml.alerts import write_csv
     from ml.backtest import backtest
     from ml.report import tables
     from ml.report.backtest import by_delay, summary, write_backtest
-    from ml.store import open_store
 
-    settings = Settings()
-    report = report or settings.workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
+    workspace = Settings().workspace
+    report = report or workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
     if out is not None and out.resolve() == report.resolve():
         raise TxsiftError("--out and --report name the same file; give each its own")
     for path in filter(None, (out, report)):  # fail now, and not after the last fit
         path.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        open_graph(settings) as graph,
-        open_store(graph, settings.scratch) as store,
-        open_workers(graph, settings) as workers,
-    ):
+    with open_modelling() as (graph, store, workers):
         start = None if first is None else graph.step_of(first)
         done = backtest(
             graph,

@@ -33,7 +33,7 @@ def stop() -> None:
 
 
 @app.command()
-def status(json: JsonFlag = False) -> None:
+def status(as_json: JsonFlag = False) -> None:
     """Say whether Neo4j is running, and how to reach it."""
     from cypher.server.process import find, password_file
     from flows.settings import Settings
@@ -53,7 +53,7 @@ def status(json: JsonFlag = False) -> None:
             "password_file": password_file(settings.neo4j_home).resolve(),
             "pid": server.pid,
         }
-    if json:
+    if as_json:
         print_json(facts)
         return
     print("Neo4j is running." if facts.pop("running") else "Neo4j is stopped.")

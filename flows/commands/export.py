@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from flows.commands.ml import steps_of
+from flows.commands.options import Scope
 from flows.commands.output import JsonFlag, print_json, print_table
 
 app = typer.Typer()
@@ -18,21 +18,19 @@ def export(
         Literal["parquet", "dgl"],
         typer.Option(case_sensitive=False, help="dgl adds a heterograph for each step."),
     ] = "parquet",
-    scope: Annotated[
-        Literal["all", "labelled"],
-        typer.Option(case_sensitive=False, help="labelled is the HBTBD paper's data set."),
-    ] = "all",
+    scope: Scope = "all",
     steps: Annotated[str, typer.Option(help="Such as 35-49 or 2024-01-01..2024-03-01.")] = "all",
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write subgraphs as Parquet tables or DGL heterographs."""
+    from flows.steps import steps_of
     from flows.workspace import open_graph
     from ml.datasets import write_dataset
 
     with open_graph() as graph:
         chosen = steps_of(graph, steps)
         counts = write_dataset(graph, out, chosen, scope, dgl=format == "dgl")
-    if json:
+    if as_json:
         print_json({"folder": out, "steps": chosen, "rows": counts})
         return
     print_table([{"File": f"{name}.parquet", "Rows": rows} for name, rows in counts.items()])

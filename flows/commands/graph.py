@@ -1,10 +1,11 @@
 """txsift derive, stats and remove."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from cypher.errors import TxsiftError
+from flows.commands.options import Scope
 from flows.commands.output import JsonFlag, print_json, print_table
 
 app = typer.Typer()
@@ -32,19 +33,16 @@ def derive(
 
 @app.command()
 def stats(
-    scope: Annotated[
-        Literal["all", "labelled"],
-        typer.Option(case_sensitive=False, help="labelled is the HBTBD paper's data set."),
-    ] = "all",
-    json: JsonFlag = False,
+    scope: Scope = "all",
+    as_json: JsonFlag = False,
 ) -> None:
     """Count nodes, edges and metapath instances."""
-    from cypher.counts import stats
+    from cypher.counts import ADDRESS_ROLES, stats
     from flows.workspace import open_graph
 
     with open_graph() as graph:
         counts = stats(graph, scope)
-    if json:
+    if as_json:
         print_json(counts)
         return
     titles = {
@@ -60,7 +58,6 @@ def stats(
     if not counts["with_addresses"]:
         print(NO_ADDRESSES)
         return
-    roles = {"A": "only receives", "B": "only spends", "C": "receives and spends"}
     print_table(
         [
             {
@@ -68,7 +65,7 @@ def stats(
                 "Addresses": counts["addresses"][kind],
                 "Metapath instances": counts["metapaths"][kind],
             }
-            for kind, role in roles.items()
+            for kind, role in ADDRESS_ROLES.items()
         ]
     )
 

@@ -11,9 +11,16 @@ from typing import Annotated, Any
 import typer
 
 from cypher.errors import InputError, TxsiftError
-from flows.commands.ml import AlertsPerStep, Compare, ModelName, Seed, SplitKind, Until
+from flows.commands.options import (
+    AlertsPerStep,
+    Compare,
+    ModelName,
+    Seed,
+    SplitKind,
+    Until,
+    WindowDays,
+)
 from flows.commands.output import JsonFlag, print_json
-from flows.commands.sources import WindowDays
 
 app = typer.Typer()
 

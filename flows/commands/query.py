@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cypher.errors import TxsiftError
+from cypher.errors import EmptyGraphError, TxsiftError
 from flows.commands.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def query(
         given = _named(chosen, values or [])
         with open_graph() as graph:
             if not graph.steps() and not own:
-                raise TxsiftError("The graph is empty; run `txsift load` first.")
+                raise EmptyGraphError
             typed = {key: _typed(graph, key, text, own) for key, text in given.items()}
             columns, rows = chosen.table(graph, **typed)
             window_days = None if own else graph.window_days

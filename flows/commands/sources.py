@@ -9,17 +9,13 @@ from typing import Annotated
 import typer
 
 from cypher.errors import TxsiftError
+from flows.commands.options import WindowDays
 from flows.commands.output import JsonFlag, print_json, print_table
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
 
 PARTIAL = 3  # the exit status of a scrape that got only some of what it asked for
-
-WindowDays = Annotated[
-    int | None,
-    typer.Option(min=1, help="Days in a step of a new graph of dated transactions (default 14)."),
-]
 
 
 @app.command()
@@ -47,17 +43,9 @@ def load(
     as_json: JsonFlag = False,
 ) -> None:
     """Load Elliptic files, exports, hash lists, labels or features, then derive."""
-    import etl.load
-    from etl.files import read_all
-    from etl.tables import staged
-    from flows.settings import Settings
-    from flows.workspace import open_graph
+    from flows import intake
 
-    with staged(Settings().scratch) as tables:
-        read_all(paths, tables)
-        with open_graph() as graph:
-            counts = etl.load.load(graph, tables, window_days)
-    _report(counts, "Loaded", as_json)
+    _report(intake.load(paths, window_days), "Loaded", as_json)
 
 
 @app.command()
@@ -89,28 +77,16 @@ def scrape(
     as_json: JsonFlag = False,
 ) -> None:
     """Get transactions' addresses and amounts from an explorer or node, then derive."""
-    import etl.scrape
+    from flows import intake
     from flows.servers import scrape_server
-    from flows.settings import Settings
-    from flows.workspace import open_graph
 
     if (server := scrape_server(esplora, node, rate)) is None:
         raise TxsiftError(
             "Name a server with --esplora URL or --node URL. There is no default, since a public "
             "one learns which transactions you are investigating."
         )
-    settings = Settings()
-    with open_graph() as graph:
-        counts = etl.scrape.scrape(
-            graph,
-            paths or [],
-            replace(server, patience=patience),
-            settings.workspace / "scrape",
-            labelled=labelled,
-            totals=totals,
-            window_days=window_days,
-            scratch=settings.scratch,
-        )
+    server = replace(server, patience=patience)
+    counts = intake.scrape(server, paths or [], window_days, labelled, totals)
     _report(counts, "Scraped", as_json)
     if counts["failed"]:
         if counts["stopped"]:

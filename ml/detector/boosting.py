@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from cypher.errors import TxsiftError
 from ml.detector.calibration import UNCALIBRATED, Calibration
 from ml.detector.examples import Examples
-from ml.models.interface import Explanation, Scores
+from ml.models.interface import OTHER_FEATURES, Explanation, Scores
 
 ROUNDS = 300
 SETTINGS = {
@@ -69,10 +69,7 @@ class Boosted:
 
     def _matrix(self, inputs: pd.DataFrame) -> NDArray[np.float32]:
         if not set(self.columns) <= set(inputs.columns):
-            raise TxsiftError(
-                "this run was trained on the named features of another release; "
-                "train again with `txsift ml train`"
-            )
+            raise TxsiftError(OTHER_FEATURES)
         return inputs[self.columns].to_numpy(np.float32)
 
 

@@ -15,7 +15,6 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, pad
-from torch.utils.checkpoint import checkpoint
 
 from ml.encoders.metapaths import Instances, MetapathAttention, metapath_layout
 from ml.encoders.network import (
@@ -29,10 +28,6 @@ from ml.encoders.network import (
 )
 from ml.encoders.sweep import SLOPE, attend
 from ml.subgraph import ADDRESS_TYPES
-
-# h_v^P takes 6 kB a target. Past this many, it is recomputed in pieces for the backward pass.
-# Smaller pieces would use more memory: glibc gives back freed blocks only from 32 MB up.
-PIECE = 20_000
 
 
 class MAGNN(Network):
@@ -64,13 +59,7 @@ class MAGNN(Network):
             targets = torch.as_tensor(instances.targets, device=h.device)
             own, x = h.index_select(0, targets), adds[instances.addresses]
             pooled, mixed = attend(*self._logits(index, own, x, h, maps[index]), h, x, instances)
-            if len(targets) <= PIECE:
-                output = self._read(own, pooled, mixed, maps[index])
-            else:
-                pieces = zip(*(torch.split(t, PIECE) for t in (own, pooled, mixed)), strict=True)
-                output = torch.cat(
-                    [checkpoint(self._read, *p, maps[index], use_reentrant=False) for p in pieces]
-                )
+            output = self._read(own, pooled, mixed, maps[index])
             outputs.append(empty.index_copy(0, targets, output))
         keys, values = torch.split(torch.stack(outputs), [ATTENTION_WIDTH, EMBEDDING_WIDTH], 2)
         return elu((self.metapaths(keys)[:, None, None] * values).sum(0) + self.bias)

@@ -14,6 +14,11 @@ from ml.workers import Workers
 
 Scores = NDArray[np.float64]
 
+OTHER_FEATURES = (
+    "this run was trained on the named features of another release; "
+    "train again with `txsift ml train`"
+)
+
 
 @dataclass(frozen=True)
 class Explanation:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cypher.errors import TxsiftError
 from ml.classifiers import CLASSIFIERS, Classifier, load_classifier
-from ml.models.interface import Explanation, Scores
+from ml.models.interface import OTHER_FEATURES, Explanation, Scores
 from ml.splits import Split
 from ml.store import Store
 from ml.subgraph import LICIT, UNKNOWN
@@ -104,10 +104,7 @@ class PaperModel:
     def _matrix(self, store: Store, step: int, rows: Rows | None = None) -> NDArray[np.float32]:
         inputs = store.inputs(step)
         if list(inputs.columns) != self.columns:
-            raise TxsiftError(
-                "this run was trained on the named features of another release; "
-                "train again with `txsift ml train`"
-            )
+            raise TxsiftError(OTHER_FEATURES)
         x = inputs.to_numpy(np.float32)[slice(None) if rows is None else rows]
         if self.encoder is None:
             return x

@@ -211,14 +211,13 @@ def _data(stats: dict[str, Any], run: Run) -> Markup:
     }
     types = ""
     if stats["with_addresses"]:
-        roles = {"A": "only receives", "B": "only spends", "C": "receives and spends"}
         rows = [
             {
                 "address type": f"Add_{kind}: {role}",
                 "addresses": stats["addresses"][kind],
                 "metapath instances": stats["metapaths"][kind],
             }
-            for kind, role in roles.items()
+            for kind, role in counts.ADDRESS_ROLES.items()
         ]
         types = table(pd.DataFrame(rows), "An address counts once in each step that it is seen in.")
     return section(

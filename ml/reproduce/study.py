@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cypher.counts import PARTS
 from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
@@ -100,7 +101,7 @@ def paper_split(
 ) -> Split:
     """The paper's cuts on Elliptic's steps; elsewhere, the partitions of `ml train`."""
     splits.require_labels(labels)
-    if (count := labels["step"].nunique()) < len(splits.PARTS):
+    if (count := labels["step"].nunique()) < len(PARTS):
         raise TxsiftError(
             f"the papers train, validate and test on separate steps, and only {count} of the "
             f"graph's steps {'has' if count == 1 else 'have'} transactions that are {labelled}; "
@@ -115,7 +116,7 @@ def paper_split(
             "the papers' models learn from licit labels too, and the graph has few or none; "
             "load some, or use `txsift ml train`, which does without them"
         )
-    for part, purpose in zip(splits.PARTS, ("train", "validate", "test"), strict=True):
+    for part, purpose in zip(PARTS, ("train", "validate", "test"), strict=True):
         label, fewest = (
             split.rows["label"][among(split, part)],
             1 if part == "val" else FEWEST_CASES,

@@ -2,15 +2,18 @@ import os
 import signal
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from subprocess import PIPE, Popen
 
 import pytest
 
+from cypher import lock
 from cypher.errors import GraphError
-from cypher.graph import connect, query
+from cypher.graph import connect
+from cypher.texts import query
 from tests.builders import build, rows, snapshot, wipe
+from tests.relay import Relay
 
 FILES = {"steps": {"a": 1, "b": 2}, "inputs": [("a", "x"), ("b", "x")]}
 
@@ -105,6 +108,34 @@ def test_a_writer_that_lost_its_lock_commits_nothing(graph):
         )
         with pytest.raises(GraphError, match="run the command again"):
             graph.write("graph/set_window", days=5)
+
+    assert rows(graph, "MATCH (g:TxsiftGraph) RETURN g.window_days") == {(None,)}
+
+
+def test_a_writer_whose_connection_falls_silent_loses_its_turn(graph, server, monkeypatch):
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 0.1)
+    written, taken_over = threading.Event(), threading.Event()
+
+    def stranded(relay):
+        def work(run):
+            run("graph/set_window", days=5)
+            written.set()
+            taken_over.wait(60)
+
+        with connect(relay.uri, "neo4j", server.password) as far, far.writer():
+            far.atomically(work)
+
+    with Relay(server.uri) as relay, ThreadPoolExecutor() as pool:
+        first = pool.submit(stranded, relay)
+        assert written.wait(60)
+        second = pool.submit(build, graph, **FILES)
+        assert not wait([second], 4).done  # a writer that is only slow keeps its turn
+        relay.fall_silent()
+        assert second.result(60)["new_transactions"] == 2
+        taken_over.set()
+        relay.cut()
+        with pytest.raises(GraphError, match="run the command again"):
+            first.result(60)
 
     assert rows(graph, "MATCH (g:TxsiftGraph) RETURN g.window_days") == {(None,)}
 

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
+from cypher.counts import PARTS
 from ml import encoders, splits
 from ml.classifiers import CLASSIFIERS
 from ml.encoders import ENCODERS, Example, Training
@@ -75,7 +76,7 @@ def _embed(study: Study, fit: Fit, name: str) -> Matrix:
         )
 
     log.info("Training %s on %s, seed %d", fit.title, fit.features, fit.seed)
-    examples = map(example_of, study.split.steps(*splits.PARTS))
+    examples = map(example_of, study.split.steps(*PARTS))
     encoder = encoders.fit(name, examples, Training(seed=fit.seed), scratch=study.store.folder)
     return study.gather(lambda step: encoder.encode(example_of(step)).embeddings)
 

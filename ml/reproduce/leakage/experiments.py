@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cypher.counts import PARTS
 from ml import splits
 from ml.classifiers import CLASSIFIERS, Classifier
 from ml.explaining import SAMPLE
@@ -48,7 +49,7 @@ def run(study: Study, fit: Fit) -> Record:
         split = splits.shuffled(split.rows, fit.seed)
     if fit.time_step:
         x = np.column_stack([split.rows["step"].to_numpy(np.float32), x])
-    train, val, test = (among(split, part) for part in splits.PARTS)
+    train, val, test = (among(split, part) for part in PARTS)
     classifier = recipe.fit(x[train], split.rows["label"][train], fit.seed)
     scores = classifier.score(x[test])
     record: Record = {

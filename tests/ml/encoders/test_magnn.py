@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import elu, leaky_relu
 
-from ml.encoders import Encoder, Example, magnn
+from ml.encoders import Encoder, Example
 from ml.encoders.batches import Batch
 from ml.encoders.magnn import MAGNN
 from ml.encoders.network import ATTENTION_WIDTH, HEADS, HIDDEN
@@ -109,11 +109,6 @@ def test_float32_beside_a_hub():
     beside = [(0, 1, 0), (20_000, 1, 1), (20_001, 2, 0), (20_001, 2, 1), (1, 3, 0), (20_000, 3, 0)]
     graph = subgraph(20_002, hub + beside)
     compare(graph, [0, 1, 19_999, 20_000, 20_001], 2, 3, torch.float32, 2e-5)
-
-
-def test_a_step_worked_on_in_pieces(monkeypatch):
-    monkeypatch.setattr(magnn, "PIECE", 4)
-    compare(random_subgraph(np.random.default_rng(3), 15, 9, 60), list(range(15)))
 
 
 def test_attention_is_the_equations_weight_of_each_instance():
