@@ -1,18 +1,23 @@
 // What crosses between three partitions. $part maps a transaction's id to 0, 1 or 2, and each
 // list holds the pairs 0-1, 0-2 and 1-2. An address with m transactions in one partition and n in
 // another has m × n metapath instances between them.
-CALL () {
+WITH COLLECT {
   UNWIND keys($part) AS id
-  MATCH (:Tx {id: id})-[:FLOWS_TO]->(child)
-  WITH $part[id] AS mine, $part[child.id] AS theirs
+  MATCH (t:Tx {id: id})
+  RETURN [t, $part[id]] ORDER BY t  // the order that they are stored in is the quickest to read
+} AS txs
+CALL (txs) {
+  UNWIND txs AS row
+  WITH row[0] AS t, row[1] AS mine
+  MATCH (t)-[:FLOWS_TO]->(child)
+  WITH mine, $part[child.id] AS theirs
   WHERE mine <> theirs
   WITH mine + theirs AS pair
   RETURN [sum(toInteger(pair = 1)), sum(toInteger(pair = 2)), sum(toInteger(pair = 3))] AS edges
 }
-CALL () {
-  UNWIND keys($part) AS id
-  MATCH (t:Tx {id: id})
-  WITH $part[id] AS part, t
+CALL (txs) {
+  UNWIND txs AS row
+  WITH row[0] AS t, row[1] AS part
   MATCH (t)-[:IN|OUT]-(a)
   WHERE COUNT { (a)--() } > 1  // most addresses have one edge and no NEXT, and so join nothing
   WITH DISTINCT t, part, a
