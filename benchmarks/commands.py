@@ -1,66 +1,62 @@
-"""Each command as a user types it, with Neo4j's start, stop and memory included."""
+"""The commands that use a loaded graph, as a user types them: Neo4j's start and stop included."""
 
-import json
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
-import pandas as pd
+from benchmarks.data import ALL_SIZES, FEATURES, Data
+from benchmarks.measure import Row, Timing, median, txsift
+from ml.optional import Unavailable, require_dgl
 
-from benchmarks.measure import Data, Row, Timing, txsift
-
-SIZES = ("small", "full", "tenfold")
-HUB = 100_000
+SIZES = ALL_SIZES
 
 
 def run(data: Data) -> Iterator[Row]:
-    workspace = data.new_folder()
-    whole = txsift(workspace, "run", data.folder, "--json")
-    yield Row("`run`", whole, target="5 minutes and 6 GB at full size", note=_stages(whole))
-    data.adopt(workspace)
+    workspace, out = data.trained(), data.scratch / "out"
+    last, step = data.last_step()
+    tx = (step / FEATURES).read_text().partition(",")[0]
 
-    last = json.loads(whole.result)["counts"]["steps"]
-    out = data.new_folder()
-    for arguments in (
-        ("load", data.folder),
-        ("stats",),
-        ("stats", "--scope", "labelled"),
-        ("audit", "--split", "random"),
-        ("export", "--out", out / "steps"),
-        ("ml", "eval"),
-        ("ml", "explain"),
-        ("ml", "score", "--steps", last, "--out", out / "scores.csv"),
+    def once(*arguments: object) -> Timing:
+        shutil.rmtree(out, ignore_errors=True)
+        return txsift(workspace, *arguments)
+
+    # The commands of one line run in turn, since each prepares for or undoes the other.
+    for line in (
+        {"--help": ["--help"]},
+        {f"db {verb}": ["db", verb] for verb in ("start", "status")}
+        | {"db browser": ["db", "browser", "--no-open"], "db stop": ["db", "stop"]},
+        {"stats": ["stats"]},
+        {"stats --scope labelled": ["stats", "--scope", "labelled"]},
+        {"audit": ["audit"]},
+        {"audit --split random": ["audit", "--split", "random"]},
+        {"query alerts": ["query", "alerts"]},
+        {"export": ["export", "--out", out]},
+        _dgl(last, out),
+        {"ml runs": ["ml", "runs"]},
+        {"ml eval": ["ml", "eval"]},
+        {"ml explain": ["ml", "explain"]},
+        {"ml explain ID": ["ml", "explain", tx]},
+        {"ml report": ["ml", "report"]},
+        {"load UNCHANGED": ["load", data.folder]},
+        {
+            "remove --step LAST": ["remove", "--step", last],
+            "load LAST": ["load", step],
+            "ml score --steps LAST": ["ml", "score", "--steps", last, "--out", out / "scores.csv"],
+        },
+        {
+            "derive --all": ["derive", "--all"],
+            "ml score": ["ml", "score", "--out", out / "scores.csv"],
+        },
     ):
-        shown = " ".join(str(word) for word in arguments if "/" not in str(word))
-        note = "nothing has changed" if arguments[0] == "load" else ""
-        yield Row(f"`{shown.removesuffix(' --out')}`", txsift(workspace, *arguments), note=note)
-    shutil.rmtree(out)
-
-    if data.size == "small":
-        yield Row("`--help`", txsift(workspace, "--help", repeats=9), target="0.5 s")
-        yield Row("`demo`", txsift(data.new_folder(), "demo"), target="60 s", note="simulated data")
-        yield from _hub(data)
+        rounds = [[once(*arguments) for arguments in line.values()] for _ in range(data.repeats)]
+        for name, runs in zip(line, zip(*rounds, strict=True), strict=True):
+            yield Row(f"`{name}`", median(runs))
 
 
-def _hub(data: Data) -> Iterator[Row]:
-    """The small data set, and in step 20 one address that HUB more transactions touch."""
-    folder = data.new_folder()
-    ids = pd.Series(range(HUB)).map("hub-{}".format)
-    added = {
-        "elliptic_txs_features.csv": {"id": ids, "step": 20},
-        "elliptic_txs_classes.csv": {"id": ids, "class": ["1", *["2"] * 9] * (HUB // 10)},
-        "AddrTx_edgelist.csv": {"address": "hub", "id": ids[::2]},
-        "TxAddr_edgelist.csv": {"id": ids[1::2], "address": "hub"},
-    }
-    for file in data.folder.glob("*.csv"):
-        shutil.copyfile(file, folder / file.name)
-    for name, columns in added.items():
-        pd.DataFrame(columns).to_csv(folder / name, mode="a", header=False, index=False)
-    workspace = data.new_folder()
-    for words, paths in ((["load"], [folder]), (["audit"], []), (["ml", "train"], [])):
-        work = f"`{' '.join(words)}`, with an address of {HUB:,} labelled transactions"
-        yield Row(work, txsift(workspace, *words, *paths), target="4 GB")
-
-
-def _stages(run: Timing) -> str:
-    seconds = json.loads(run.result)["seconds"]
-    return ", ".join(f"{stage} {time:.0f}" for stage, time in seconds.items())
+def _dgl(step: int, out: Path) -> dict[str, list[object]]:
+    try:
+        require_dgl("This export")
+    except Unavailable:
+        return {}
+    arguments = ["export", "--format", "dgl", "--steps", step, "--out", out]
+    return {"export --format dgl --steps LAST": arguments}

@@ -1,68 +1,72 @@
-"""What Prefect adds to a command, and what the monitor costs when there is nothing to do."""
+"""Each deployment of `txsift serve`, from `prefect deployment run` to its end.
 
-import secrets
+Memory is that of `serve`, with Neo4j, Prefect's server and the flow's process.
+"""
+
+import json
+import shlex
+import shutil
+import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from benchmarks.measure import Data, Row, agree, command, settings_of
-from etl.simulate import simulate_export
-from flows.orchestration import NO_ANALYTICS
-from flows.workspace import open_graph
+from benchmarks.data import ALL_SIZES, FEATURES, Data
+from benchmarks.measure import Row, Timing, command, median, own_server, txsift, watched
+from etl.simulate.timeline import chain
+from tests.etl.explorer import Explorer
+from tests.processes import start, until
 
-_FLOW = """
-from prefect import flow, task
-
-@task(persist_result=False)
-def double(number):
-    return 2 * number
-
-@flow
-def doubling():
-    return sum(double(number) for number in range(8))
-"""
-_STOCK = f"{_FLOW}\nprint(doubling())"
-_WITH_API = """
-import sys
-from flows.orchestration import open_api
-from flows.settings import Settings
-
-with open_api(Settings()) as api:
-    exec(sys.argv[1])
-    api.await_ready()
-    exec(sys.argv[2])
-"""
-_MONITOR = "from flows.monitor import monitor"
-_TIMED = """
-import time
-start = time.perf_counter()
-done = monitor(settle_seconds=0)
-print(time.perf_counter() - start, any(done.values()))
-"""
+SIZES = ALL_SIZES
+PREFECT = Path(sys.executable).with_name("prefect")
+SCRAPED = 1000
 
 
 def run(data: Data) -> Iterator[Row]:
-    workspace, password = data.new_folder(), secrets.token_hex(16)
-    settings = {
-        **NO_ANALYTICS,
-        "TXSIFT_WORKSPACE": str(workspace),
-        "TXSIFT_NEO4J_URI": "",
-        "PREFECT_HOME": str(data.new_folder()),
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
-        "PREFECT_SERVER_API_AUTH_STRING": password,
-        "PREFECT_API_AUTH_STRING": password,
-    }
-    with_api = [sys.executable, "-c", _WITH_API]
-    ours = command([*with_api, _FLOW, "print(doubling())"], settings, data.repeats)
-    # Once only: Prefect's first start in a home is the one that a new workspace pays for.
-    stock = command([sys.executable, "-c", _STOCK], settings)
-    agree(ours.result, stock.result, "the flow's result")
-    yield Row("An empty flow, with its temporary server", ours, "Prefect's own, first start", stock)
+    rounds = [dict(_round(data)) for _ in range(data.repeats)]
+    for work in rounds[0]:
+        yield Row(work, median([timings[work] for timings in rounds]))
 
-    simulate_export(workspace / "inbox" / "history")
-    with open_graph(settings_of(workspace)):
-        for work, busy in (("7,500 simulated transactions", True), ("nothing new", False)):
-            timing = command([*with_api, _MONITOR, _TIMED], settings)
-            seconds, did_something = timing.result.split()
-            agree(did_something, str(busy), "whether the monitor had work")
-            note = f"{float(seconds):.1f} s of it in the flow"
-            yield Row(f"The monitor, on {work}", timing, note=note)
+
+def _round(data: Data) -> Iterator[tuple[str, Timing]]:
+    workspace, lists = data.new_folder(), data.new_folder()
+    txs = chain(0, 5, 500)[: 2 * SCRAPED]
+    _, step = data.last_step()
+    ids = [line.partition(",")[0] for line in (step / FEATURES).read_text().splitlines()]
+    rows = [f"{key},{tx.hash}" for key, tx in zip(ids, txs, strict=False)]
+    for name, half in (("one.csv", rows[:SCRAPED]), ("other.csv", rows[SCRAPED:])):
+        (lists / name).write_text("\n".join(["txId,hash", *half]))
+    scraped = f"{SCRAPED:,} simulated transactions"
+
+    with Explorer(txs) as explorer:
+        with _serving(workspace, explorer.url) as (started, deploy):
+            yield "`serve`, until it is ready", started
+            yield "ingest, into an empty graph", deploy("ingest", paths=[data.folder])
+            yield "train", deploy("train")
+            yield "pipeline, on files that are loaded", deploy("pipeline", paths=[data.folder])
+            yield f"scrape, {scraped}", deploy("scrape", paths=[lists / "one.csv"])
+            yield "monitor, training and scoring every step", deploy("monitor")
+            yield "monitor, with nothing new", deploy("monitor")
+        arguments = ("scrape", lists / "other.csv", "--esplora", explorer.url)
+        yield f"`scrape`, {scraped}", txsift(workspace, *arguments)
+    shutil.rmtree(workspace)
+
+
+@contextmanager
+def _serving(workspace: Path, esplora: str) -> Iterator[tuple[Timing, Callable[..., Timing]]]:
+    log = workspace / "serve.log"
+    settings = own_server(workspace) | {"TXSIFT_ESPLORA_URL": esplora}
+    with start(["txsift", "serve", "--every", 0], settings, log) as serve:
+        started = watched(serve.pid, lambda: until(lambda: "Ctrl-C" in log.read_text(), serve, log))
+        lines = (workspace / "prefect" / "login.sh").read_text().splitlines()
+        login = dict(shlex.split(line)[1].split("=", 1) for line in lines)
+
+        def deploy(flow: str, **parameters: object) -> Timing:
+            words = [PREFECT, "deployment", "run", f"txsift-{flow}/local", "--watch"]
+            words += ["--watch-interval", 1, "--params", json.dumps(parameters, default=str)]
+            return watched(serve.pid, lambda: command(words, login))
+
+        yield started, deploy
+        serve.send_signal(signal.SIGINT)
+        serve.wait()

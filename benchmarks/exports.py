@@ -14,7 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.measure import Data, Row, Timing, agree, command
+from benchmarks.data import Data
+from benchmarks.measure import Row, Timing, agree, command
 from etl.files import read
 from etl.simulate.timeline import chain
 from etl.tables import staged

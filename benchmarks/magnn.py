@@ -19,7 +19,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 
-from benchmarks.measure import Data, Row, Timing, agree, timed
+from benchmarks.data import Data
+from benchmarks.measure import Row, Timing, agree, timed
 from ml import export
 from ml.encoders import EMBEDDING_WIDTH, Encoder, Example
 from ml.encoders.adam import Adam

@@ -1,35 +1,34 @@
-"""What the benchmarks share: the data sets, workspaces, timing and peak memory."""
+"""What the benchmarks share: timing, peak memory, and the check that two sides agree."""
 
 import os
-import shutil
+import re
 import statistics
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 import psutil
-
-from cypher.graph import Graph
-from flows.settings import Settings
-from flows.workspace import open_graph
 
 TXSIFT = str(Path(sys.executable).with_name("txsift"))
 
 
 @dataclass(frozen=True)
 class Timing:
-    """The median of some runs, the peak resident memory of any, and the last one's result."""
+    """The median of some runs, the peak resident memory of any, and the last one's result.
+
+    `uncached` is the peak without Neo4j's page cache.
+    """
 
     seconds: float
     megabytes: float | None = None
     result: Any = None
+    uncached: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,79 +43,63 @@ class Row:
     note: str = ""
 
 
-@dataclass
-class Data:
-    """`folder` holds Elliptic's five files, at the `size` asked for: small, full or tenfold."""
-
-    size: str
-    folder: Path
-    shared: Path
-    scratch: Path
-    repeats: int = 3
-    _loaded: dict[Path, Path] = field(default_factory=dict)
-
-    def new_folder(self) -> Path:
-        return Path(mkdtemp(dir=self.scratch))
-
-    def loaded(self, folder: Path | None = None) -> Path:
-        """A workspace that holds `folder`, loaded once for all benchmarks. Do not load into it."""
-        folder = folder or self.folder
-        if folder not in self._loaded:
-            self._loaded[folder] = self.new_folder()
-            txsift(self._loaded[folder], "load", folder)
-        return self._loaded[folder]
-
-    def adopt(self, workspace: Path) -> None:
-        """Offer a workspace that holds `folder`, to save `loaded` the load."""
-        self._loaded.setdefault(self.folder, workspace)
-
-    @contextmanager
-    def graph(self, folder: Path | None = None) -> Iterator[Graph]:
-        """The graph of `loaded(folder)`, with its server up."""
-        with open_graph(settings_of(self.loaded(folder))) as graph:
-            yield graph
-
-    @contextmanager
-    def empty_graph(self) -> Iterator[Graph]:
-        """A new workspace's graph, deleted afterwards."""
-        workspace = self.new_folder()
-        with open_graph(settings_of(workspace)) as graph:
-            yield graph
-        shutil.rmtree(workspace)
-
-
-def settings_of(workspace: Path) -> Settings:
-    return Settings(workspace=workspace, neo4j_uri=None)
+def median(runs: Sequence[Timing]) -> Timing:
+    return Timing(
+        statistics.median(run.seconds for run in runs),
+        max(run.megabytes or 0 for run in runs) or None,
+        runs[-1].result,
+        max(run.uncached or 0 for run in runs) or None,
+    )
 
 
 def timed(work: Callable[[], object], repeats: int = 1) -> Timing:
     """Time a call in this process."""
-    seconds, result = [], None
+    runs = []
     for _ in range(repeats):
         start = time.perf_counter()
         result = work()
-        seconds.append(time.perf_counter() - start)
-    return Timing(statistics.median(seconds), None, result)
+        runs.append(Timing(time.perf_counter() - start, None, result))
+    return median(runs)
+
+
+def watched(pid: int, work: Callable[[], object]) -> Timing:
+    """Time a call, and meanwhile sum the memory of a process and all its descendants."""
+    peak, uncached, done = 0, 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak, uncached
+        while not done.wait(0.2):
+            with suppress(psutil.Error, OSError):
+                family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+                resident = sum(process.memory_info().rss for process in family)
+                peak = max(peak, resident)
+                uncached = max(uncached, resident - sum(map(_page_cache, family)))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        timing = timed(work)
+    finally:
+        done.set()
+    return Timing(timing.seconds, peak / 2**20, timing.result, uncached / 2**20)
+
+
+def _page_cache(process: psutil.Process) -> int:
+    """The most that a Neo4j's page cache can hold: its store, or its limit."""
+    homes = [word for word in process.cmdline() if word.startswith("--home-dir=")]
+    if not homes:
+        return 0
+    home = Path(homes[0].partition("=")[2])
+    limit = re.search(r"pagecache.size=(\d+)m", (home / "conf" / "neo4j.conf").read_text())[1]
+    files = (home / "data" / "databases" / "neo4j").rglob("*")
+    return min(sum(file.stat().st_size for file in files), int(limit) * 2**20)
 
 
 def command(
     arguments: Sequence[object], environment: Mapping[str, str] | None = None, repeats: int = 1
 ) -> Timing:
-    """Time a program. Memory sums all its processes, a Neo4j that it starts included.
-
-    The result is its standard output.
-    """
-    peak, done = 0, threading.Event()
-
-    def watch(pid: int) -> None:
-        nonlocal peak
-        while not done.wait(0.2):
-            with suppress(psutil.Error):
-                family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
-
-    def once() -> str:
-        done.clear()
+    """Time a program, a Neo4j that it starts included. The result is its standard output."""
+    runs = []
+    for _ in range(repeats):
         with subprocess.Popen(
             [str(argument) for argument in arguments],
             env={**os.environ, **(environment or {})},
@@ -124,21 +107,22 @@ def command(
             stderr=subprocess.PIPE,
             text=True,
         ) as process:
-            threading.Thread(target=watch, args=[process.pid], daemon=True).start()
-            out, err = process.communicate()
-        done.set()
+            timing = watched(process.pid, process.communicate)
+        out, err = timing.result
         if process.returncode:
             raise RuntimeError(f"{arguments} ended with status {process.returncode}:\n{err}")
-        return out
+        runs.append(replace(timing, result=out))
+    return median(runs)
 
-    timing = timed(once, repeats)
-    return Timing(timing.seconds, peak / 2**20 or None, timing.result)
+
+def own_server(workspace: Path) -> dict[str, str]:
+    """The environment in which a command uses this workspace and its Neo4j."""
+    return {"TXSIFT_WORKSPACE": str(workspace), "TXSIFT_NEO4J_URI": ""}
 
 
 def txsift(workspace: Path, *arguments: object, repeats: int = 1) -> Timing:
     """Time a command line as a user would type it."""
-    environment = {"TXSIFT_WORKSPACE": str(workspace), "TXSIFT_NEO4J_URI": ""}
-    return command([TXSIFT, *arguments], environment, repeats)
+    return command([TXSIFT, *arguments], own_server(workspace), repeats)
 
 
 def agree(ours: object, theirs: object, what: str) -> None:

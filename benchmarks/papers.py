@@ -4,8 +4,10 @@ import json
 import shutil
 from collections.abc import Iterator
 
-from benchmarks.measure import Data, Row, agree, txsift
+from benchmarks.data import ALL_SIZES, Data
+from benchmarks.measure import Row, agree, txsift
 
+SIZES = ALL_SIZES
 TARGETS = {"leakage": "120 s, 6 GB", "hbtbd": "1,200 s, 6 GB"}
 
 
@@ -21,4 +23,6 @@ def run(data: Data) -> Iterator[Row]:
         fits = result["tables"]["fits"]
         ran = sum(fit["f1"] is not None for fit in fits)
         note = f"{ran} of {len(fits)} rows ran; {resumed.seconds:.0f} s with all work kept"
-        yield Row(f"`ml reproduce {paper}`", fresh, target=target, note=note)
+        yield Row(
+            f"`ml reproduce {paper}`", fresh, target=target * (data.size == "full"), note=note
+        )

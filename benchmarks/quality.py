@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import Data, Row, Timing, settings_of, timed
+from benchmarks.data import Data, settings_of
+from benchmarks.measure import Row, Timing, timed
 from cypher.graph import Graph
 from ml import backtest, evaluation, export, metrics, scoring, training
 from ml.metrics import Result

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Data, Row, timed
+from benchmarks.data import ALL_SIZES, Data
+from benchmarks.measure import Row, timed
 from cypher.explore import NAMES, saved
 from cypher.graph import Graph
 
-SIZES = ("full", "tenfold")
+SIZES = ALL_SIZES
 HUB = 100_000
 
 

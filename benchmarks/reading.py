@@ -1,19 +1,20 @@
 """Counts and the audit beside Cypher that matches every path; export beside the driver's to_df."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 
 import neo4j
 import numpy as np
 
-from benchmarks.measure import Data, Row, agree, timed
+from benchmarks.data import ALL_SIZES, Data
+from benchmarks.measure import Row, Timing, agree, median, timed
 from cypher.counts import PARTS, audit, stats
 from cypher.graph import Graph
 from ml.export import labels, subgraphs
 from ml.splits import shuffled
 
-SIZES = ("small", "full")
+SIZES = ALL_SIZES
 
 # Two MATCH clauses, since one pattern may not use an edge twice and (v, a, v) is an instance.
 PATHS = """
@@ -43,21 +44,24 @@ PLAIN_EXPORT = (
 
 
 def run(data: Data) -> Iterator[Row]:
-    with data.graph() as graph:
-        ours = timed(partial(_export, graph))
-        theirs = timed(partial(_to_df, graph))
-        agree(ours.result, theirs.result, "the exported steps")
-        yield Row(
-            "Export of all steps, first time", ours, "to_df(), on the warmed server", theirs, "3"
-        )
-        again = timed(partial(_export, graph), data.repeats)
-        yield Row("Export of all steps, both warm", again, "to_df()", theirs, "3")
+    def first_time(export: Callable[[Graph], object]) -> Timing:
+        with data.graph() as graph:  # a server that has just started
+            return timed(partial(export, graph))
 
+    ours, theirs = (
+        median([first_time(export) for _ in range(data.repeats)]) for export in (_export, _to_df)
+    )
+    agree(ours.result, theirs.result, "the exported steps")
+    yield Row("Export of all steps, first time", ours, "to_df()", theirs, "3")
+
+    with data.graph() as graph:
         parts = {name: list(ids) for name, ids in shuffled(labels(graph)).ids().items()}
+        first = [timed(partial(count, graph, parts)) for count in (_counts, _every_path)]
         ours = timed(partial(_counts, graph, parts), data.repeats)
         theirs = timed(partial(_every_path, graph, parts), data.repeats)
         agree(ours.result, theirs.result, "the counts")
-        yield Row("Metapath counts and audit", ours, "matching every path", theirs, "20")
+        note = f"the first time, {first[0].seconds:.1f} s against {first[1].seconds:.1f} s"
+        yield Row("Metapath counts and audit", ours, "matching every path", theirs, "20", note)
 
 
 def _counts(graph: Graph, parts: dict[str, list[str]]) -> dict[str, object]:

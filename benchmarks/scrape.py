@@ -9,7 +9,8 @@ from pathlib import Path
 
 import requests_cache
 
-from benchmarks.measure import Data, Row, Timing, agree, timed
+from benchmarks.data import Data
+from benchmarks.measure import Row, Timing, agree, timed
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import Server
 from etl.simulate.timeline import chain

@@ -7,7 +7,8 @@ import pandas as pd
 import shap
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.measure import Data, Row, agree, timed
+from benchmarks.data import Data
+from benchmarks.measure import Row, agree, timed
 from ml.shapley import tree_shap
 from ml.trees import Trees
 

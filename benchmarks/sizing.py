@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import TXSIFT, Data, Row, command, txsift
+from benchmarks.data import Data
+from benchmarks.measure import TXSIFT, Row, command, txsift
 
 STEPS = 2
 PER_STEP = (5_000, 30_000)

@@ -49,7 +49,8 @@ def train(
         names = list(dict.fromkeys(models.entry(n).without_addresses or n for n in names))
     notes, fitted = [] if with_addresses else [NO_ADDRESSES], []
 
-    trained, validated = (span(split.steps(part), graph.window_days) for part in ("train", "val"))
+    window_days = graph.window_days  # now, so that a lost connection cannot cost a finished fit
+    trained, validated = (span(split.steps(part), window_days) for part in ("train", "val"))
     log.info("Training on %s and validating on %s", trained, validated)
     created = datetime.now(UTC)
     folder = runs / f"{created:%Y%m%d-%H%M%S-%f}"[:-3]
@@ -71,7 +72,7 @@ def train(
             with_addresses=with_addresses,
             data_digest=data_digest(store.digests, split.until),
             feature_names=store.feature_names,
-            window_days=graph.window_days,
+            window_days=window_days,
             models=fitted,
             notes=notes,
             files=checksums(draft),

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from etl.simulate import simulate
 from flows.settings import Settings
 from flows.workspace import open_graph
 from tests.builders import snapshot
+from tests.processes import until
 
 TXSIFT = Path(sys.executable).with_name("txsift")
 
@@ -33,14 +33,6 @@ def finish(process, status=0):
     out, err = process.communicate(timeout=300)
     assert process.returncode == status, err
     return out if status == 0 else err
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 def processes_of(workspace):

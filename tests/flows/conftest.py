@@ -10,7 +10,7 @@ import pytest
 from etl.simulate import simulate
 from flows.orchestration import NO_ANALYTICS
 from tests.etl.explorer import Explorer
-from tests.flows.processes import Served, start, survivors, until
+from tests.processes import Served, start, survivors, until
 
 # Prefect reads these on import.
 _HOME = tempfile.TemporaryDirectory(prefix="prefect-")

@@ -15,7 +15,7 @@ from ml.runs import TrainOptions
 from ml.store import open_store
 from ml.workers import InProcess
 from tests.flows.jobs import dying_once, refuse, where
-from tests.flows.processes import ROOT, start, until
+from tests.processes import ROOT, start, until
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 from etl.simulate import simulate
 from etl.simulate.timeline import chain
 from tests.builders import rows, snapshot, wipe
-from tests.flows.processes import ROOT, artifacts, finish, latest_run, start, until
+from tests.processes import ROOT, artifacts, finish, latest_run, start, until
 
 FLOWS = [f"txsift-{name}" for name in ("ingest", "scrape", "train", "pipeline", "monitor")]
 

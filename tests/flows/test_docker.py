@@ -10,7 +10,7 @@ import pytest
 
 from flows.servers import ScrapeSettings
 from flows.settings import Settings
-from tests.flows.processes import ROOT
+from tests.processes import ROOT
 
 PASSWORDS = {"NEO4J_PASSWORD": "graph-secret", "PREFECT_PASSWORD": "flow-secret"}
 

@@ -15,7 +15,7 @@ from flows import ledger
 from flows.settings import Settings
 from tests.builders import rows, snapshot, wipe
 from tests.etl.explorer import Explorer
-from tests.flows.processes import artifacts, latest_run
+from tests.processes import artifacts, latest_run
 
 TXS = chain(0, 6, 150)
 HISTORY = [tx for tx in TXS if tx.step <= 4]

@@ -10,7 +10,7 @@ import pytest
 
 from etl.simulate import simulate
 from tests.builders import rows
-from tests.flows.processes import artifacts, finish, latest_run, start, survivors, until
+from tests.processes import artifacts, finish, latest_run, start, survivors, until
 
 QUICK = ("--model", "small-forest")
 

@@ -1,9 +1,9 @@
-"""Scoring a step must not slow down with history, nor a backtest cost 15 training runs."""
+"""Scoring a step must not slow down with history."""
 
-import json
 from collections.abc import Iterator
 
-from benchmarks.measure import Data, Row, Timing, agree, settings_of, timed, txsift
+from benchmarks.data import Data, settings_of
+from benchmarks.measure import Row, Timing, agree, timed, txsift
 from etl.simulate import simulate
 from ml import scoring, training
 from ml.runs import TrainOptions
@@ -23,13 +23,6 @@ def run(data: Data) -> Iterator[Row]:
             "about 1",
             f"simulated, {PER_STEP} transactions a step",
         )
-
-    with data.graph():
-        workspace = data.loaded()
-        train = txsift(workspace, "ml", "train", "--until", 34, "--no-compare")
-        backtest = txsift(workspace, "ml", "backtest", "--from", 35, "--json")
-    agree(json.loads(backtest.result)["fits"], 15, "the number of fits")
-    yield Row("ml backtest, 15 steps", backtest, "ml train --no-compare", train, "at least 0.2")
 
 
 def _scoring(data: Data, earlier: int) -> tuple[Timing, Timing]:

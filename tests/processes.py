@@ -14,7 +14,7 @@ import psutil
 
 from tests.etl.explorer import Explorer
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def until(condition, process=None, log=None, seconds=300):
     while not (value := condition()):
         alive = process is None or process.poll() is None
         assert alive and time.monotonic() < deadline, log and log.read_text()
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
 
 

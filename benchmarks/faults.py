@@ -1,0 +1,163 @@
+"""Each stage broken in each way: it must end clearly, and lose nothing.
+
+One workspace takes all the faults, on a small file system of its own, which needs root to mount.
+At the end its graph and scores must equal those of an undisturbed one.
+"""
+
+import hashlib
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import msgspec
+import psutil
+
+from benchmarks.data import Data, settings_of
+from benchmarks.measure import TXSIFT, Row, Timing, agree, own_server, txsift
+from cypher.graph import Graph, connect
+from cypher.server.process import find
+from cypher.texts import query
+from flows.workspace import open_graph, open_login
+from tests.disks import fill, small_disk
+from tests.relay import Relay
+
+SIZES = ("full",)
+FAULTS = ("kill -9 of txsift", "kill -9 of Neo4j", "a cut connection", "a full disk")
+DISK_MB = 5000
+CONTENT = """
+    MATCH (t:Tx {step: $step})
+    RETURN t {.*, run: null}, labels(t), COLLECT {
+      MATCH (t)-[edge]-(near)
+      WITH type(edge) AS type, startNode(edge) = t AS out, near
+      ORDER BY type, out, near.id, near.address
+      RETURN [type, out, coalesce(near.id, properties(near)), near:Add_A, near:Add_B, near:Add_C,
+              COUNT { (near)-[:NEXT]-() }]
+    } ORDER BY t.id
+"""
+
+
+def run(data: Data) -> Iterator[Row]:
+    reference = data.scratch / "scores.csv"
+    txsift(data.trained(), "ml", "score", "--out", reference)
+    expected = _outcome(data.workspace, reference)
+    with small_disk(data.new_folder(), DISK_MB) as workspace:
+        out = workspace / "out"
+        # Each command is struck while Neo4j runs the query beside it.
+        for arguments, queries in (
+            (("load", data.folder), ("load/create", "derive/history")),
+            (("stats", "--scope", "labelled"), ("counts/labelled",)),
+            (("audit",), ("counts/audit",)),
+            (("export", "--out", out / "steps"), ("export/step",)),
+            (("ml", "train"), ("export/step",)),
+            (("ml", "eval"), ("export/step",)),
+            (("ml", "explain"), ("export/step",)),
+            (("ml", "score", "--out", out / "scores.csv"), ("scores/write",)),
+            (("ml", "report"), ("export/step",)),
+        ):
+            for name in queries:
+                for fault in FAULTS:
+                    yield _break(workspace, arguments, name, fault)
+            if arguments[0] == "load":
+                yield _two_writers(workspace, data.folder)
+            elif arguments[-1] == "train":
+                yield _run_through_kills(workspace, data.folder)
+                agree(_outcome(workspace), expected, "the graph and the scores")
+        again = txsift(workspace, "ml", "score", "--out", out / "scores.csv")
+        agree(_outcome(workspace, out / "scores.csv"), expected, "the graph and the scores")
+        agree(list(workspace.rglob(".partial-*")), [], "what is left behind")
+        yield Row("`ml score`, after all of that", again, note="the same graph and scores")
+
+
+def _break(workspace: Path, arguments: tuple[object, ...], name: str, fault: str) -> Row:
+    with (
+        open_login(settings_of(workspace)) as login,
+        connect(*login) as graph,
+        Relay(login[0]) as relay,
+    ):
+        far = {"TXSIFT_NEO4J_URI": relay.uri, "TXSIFT_NEO4J_PASSWORD": login[2]}
+        with _started(workspace, arguments, far if "cut" in fault else {}) as (process, said):
+            _await(partial(_is_running, graph, name), process, said)
+            start = time.monotonic()
+            strikes = (process.kill, partial(_kill_neo4j, workspace), relay.cut)
+            dict(zip(FAULTS, (*strikes, partial(fill, workspace)), strict=True))[fault]()
+            status, seconds, text = process.wait(300), time.monotonic() - start, said()
+        (workspace / "ballast").unlink(missing_ok=True)
+    last = text.strip().rpartition("\n")[2].replace(str(workspace), "WORKSPACE")
+    if "Traceback" in text or status not in ((-9,) if "txsift" in fault else (0, 2)):
+        raise RuntimeError(f"{arguments} ended with status {status} after {fault}:\n{text}")
+    shown = " ".join(str(word) for word in arguments[:2] if not isinstance(word, Path))
+    note = {-9: "", 0: "finished unharmed", 2: last}[status]
+    return Row(f"`{shown.split(' --')[0]}` in {name}, after {fault}", Timing(seconds), note=note)
+
+
+def _two_writers(workspace: Path, folder: Path) -> Row:
+    with ThreadPoolExecutor() as pool:
+        loads = list(pool.map(lambda _: txsift(workspace, "load", folder, "--json"), range(2)))
+    changed = [json.loads(load.result)["changed_steps"] for load in loads]
+    agree(min(changed), 0, "what the second writer had to do")
+    return Row("Two loads at once", max(loads, key=lambda load: load.seconds))
+
+
+def _run_through_kills(workspace: Path, folder: Path) -> Row:
+    """A flow's tasks retry, and start a new server, so it should come through by itself."""
+    start = time.monotonic()
+    with _started(workspace, ("run", folder), {}) as (process, said):
+        stages = ("Loading and", "Counting", "Training", "Auditing", "Evaluating", "Explaining")
+        for stage in (*stages, "Scoring", "Writing the report"):
+            _await(lambda stage=stage: stage in said(), process, said)
+            _await(partial(find, workspace / "neo4j"), process, said)
+            _kill_neo4j(workspace)
+        if process.wait(900):
+            raise RuntimeError(f"`run` did not come through:\n{said()}")
+    return Row("`run`, with Neo4j killed in every stage", Timing(time.monotonic() - start))
+
+
+@contextmanager
+def _started(
+    workspace: Path, arguments: tuple[object, ...], settings: dict[str, str]
+) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], str]]]:
+    """A command, and a function that gives what it has said so far."""
+    with TemporaryFile() as log:
+        environment = os.environ | own_server(workspace) | settings
+        words = [TXSIFT, *map(str, arguments)]
+        with subprocess.Popen(words, env=environment, stdout=log, stderr=log) as process:
+            try:
+                yield process, lambda: os.pread(log.fileno(), 2**20, 0).decode()
+            finally:
+                process.kill()
+
+
+def _await(
+    condition: Callable[[], object], process: subprocess.Popen[bytes], said: Callable[[], str]
+) -> None:
+    while not condition():
+        if process.poll() is not None:
+            raise RuntimeError(f"{process.args!r} ended before it could be struck:\n{said()}")
+        time.sleep(0.02)
+
+
+def _is_running(graph: Graph, name: str) -> bool:
+    show = "SHOW TRANSACTIONS YIELD currentQuery WHERE currentQuery = $text RETURN 1"
+    return bool(graph.driver.execute_query(show, text=query(name)).records)
+
+
+def _kill_neo4j(workspace: Path) -> None:
+    psutil.Process(find(workspace / "neo4j").pid).kill()
+
+
+def _outcome(workspace: Path, scores: Path | None = None) -> tuple[str, str]:
+    """Digests of every node and edge, and of a CSV of scores: by default, the latest run's."""
+    digest = hashlib.sha256()
+    with open_graph(settings_of(workspace)) as graph:
+        for step in graph.steps():
+            records = graph.driver.execute_query(CONTENT, step=step.step).records
+            digest.update(msgspec.msgpack.encode(list(map(list, records)), order="sorted"))
+    scores = scores or max(workspace.glob("runs/*/scores.csv"))
+    return digest.hexdigest(), hashlib.sha256(scores.read_bytes()).hexdigest()
