@@ -11,7 +11,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -23,13 +23,15 @@ from benchmarks.data import Data, settings_of
 from benchmarks.measure import TXSIFT, Row, Timing, agree, own_server, txsift
 from cypher.graph import Graph, connect
 from cypher.server.process import find
+from cypher.server.sharing import keep, release
 from cypher.texts import query
 from flows.workspace import open_graph, open_login
-from tests.disks import fill, small_disk
+from tests.disks import leave_free, small_disk
 from tests.relay import Relay
 
 SIZES = ("full",)
-FAULTS = ("kill -9 of txsift", "kill -9 of Neo4j", "a cut connection", "a full disk")
+KILL, KILL_NEO4J = "kill -9 of txsift", "kill -9 of Neo4j"
+CUT, FULL = "a cut connection", "a full disk"
 DISK_MB = 5000
 CONTENT = """
     MATCH (t:Tx {step: $step})
@@ -47,7 +49,8 @@ def run(data: Data) -> Iterator[Row]:
     reference = data.scratch / "scores.csv"
     txsift(data.trained(), "ml", "score", "--out", reference)
     expected = _outcome(data.workspace, reference)
-    with small_disk(data.new_folder(), DISK_MB) as workspace:
+    with small_disk(data.new_folder(), DISK_MB) as workspace, ExitStack() as ending:
+        ending.callback(release, settings_of(workspace).neo4j_home)
         out = workspace / "out"
         # Each command is struck while Neo4j runs the query beside it.
         for arguments, queries in (
@@ -56,17 +59,18 @@ def run(data: Data) -> Iterator[Row]:
             (("audit",), ("counts/audit",)),
             (("export", "--out", out / "steps"), ("export/step",)),
             (("ml", "train"), ("export/step",)),
+            (("run", data.folder), ("export/step",)),
             (("ml", "eval"), ("export/step",)),
             (("ml", "explain"), ("export/step",)),
             (("ml", "score", "--out", out / "scores.csv"), ("scores/write",)),
             (("ml", "report"), ("export/step",)),
         ):
             for name in queries:
-                for fault in FAULTS:
+                for fault in (KILL, CUT, KILL_NEO4J, FULL):
                     yield _break(workspace, arguments, name, fault)
             if arguments[0] == "load":
                 yield _two_writers(workspace, data.folder)
-            elif arguments[-1] == "train":
+            elif arguments[0] == "run":
                 yield _run_through_kills(workspace, data.folder)
                 agree(_outcome(workspace), expected, "the graph and the scores")
         again = txsift(workspace, "ml", "score", "--out", out / "scores.csv")
@@ -76,21 +80,23 @@ def run(data: Data) -> Iterator[Row]:
 
 
 def _break(workspace: Path, arguments: tuple[object, ...], name: str, fault: str) -> Row:
-    with (
-        open_login(settings_of(workspace)) as login,
-        connect(*login) as graph,
-        Relay(login[0]) as relay,
-    ):
+    settings = settings_of(workspace)
+    keep(settings.neo4j_home)  # as after `db start`: a server that survives must stay usable
+    with open_login(settings) as login, Relay(login[0]) as relay:
         far = {"TXSIFT_NEO4J_URI": relay.uri, "TXSIFT_NEO4J_PASSWORD": login[2]}
-        with _started(workspace, arguments, far if "cut" in fault else {}) as (process, said):
-            _await(partial(_is_running, graph, name), process, said)
+        with _started(workspace, arguments, far if fault == CUT else {}) as (process, said):
+            with connect(*login) as graph:
+                _await(partial(_is_running, graph, name), process, said)
             start = time.monotonic()
-            strikes = (process.kill, partial(_kill_neo4j, workspace), relay.cut)
-            dict(zip(FAULTS, (*strikes, partial(fill, workspace)), strict=True))[fault]()
+            {
+                KILL: process.kill,
+                KILL_NEO4J: partial(_kill_neo4j, workspace),
+                CUT: relay.cut,
+                FULL: partial(_keep_full, workspace, process),
+            }[fault]()
             status, seconds, text = process.wait(300), time.monotonic() - start, said()
-        (workspace / "ballast").unlink(missing_ok=True)
     last = text.strip().rpartition("\n")[2].replace(str(workspace), "WORKSPACE")
-    if "Traceback" in text or status not in ((-9,) if "txsift" in fault else (0, 2)):
+    if "Traceback" in text or status not in ((-9,) if fault == KILL else (0, 2)):
         raise RuntimeError(f"{arguments} ended with status {status} after {fault}:\n{text}")
     shown = " ".join(str(word) for word in arguments[:2] if not isinstance(word, Path))
     note = {-9: "", 0: "finished unharmed", 2: last}[status]
@@ -146,6 +152,14 @@ def _await(
 def _is_running(graph: Graph, name: str) -> bool:
     show = "SHOW TRANSACTIONS YIELD currentQuery WHERE currentQuery = $text RETURN 1"
     return bool(graph.driver.execute_query(show, text=query(name)).records)
+
+
+def _keep_full(disk: Path, process: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + 300
+    while process.poll() is None and time.monotonic() < deadline:
+        leave_free(disk, 0)  # again and again, since Neo4j frees space when it drops an old log
+        time.sleep(0.2)
+    leave_free(disk, DISK_MB)
 
 
 def _kill_neo4j(workspace: Path) -> None:

@@ -1,5 +1,6 @@
 """Running the pipeline from a terminal, with Neo4j, Prefect and the libraries starting at once."""
 
+import logging
 import os
 import threading
 import time
@@ -26,6 +27,7 @@ def run_pipeline(
     """The flow's result, with the time that starting took. `prepare` runs during that time."""
     start, settings = time.monotonic(), Settings()
     os.environ.update(_QUIET)
+    logging.raiseExceptions = False
     with graph_starting(settings) as await_graph, open_api(settings) as api:
         from flows.pipeline import pipeline
         from ml.models import canonical
@@ -36,7 +38,8 @@ def run_pipeline(
         with open_graph(settings) as graph, open_workers(graph, settings):
             api.await_ready()  # a cluster that is set but absent is refused before the load, too
         waited = round(time.monotonic() - start, 1)
-        result = pipeline(**parameters)
+        with api.explained():
+            result = pipeline(**parameters)
     return {**result, "seconds": {"start": waited, **result["seconds"]}}
 
 

@@ -61,6 +61,20 @@ class Api:
                 cause = "does not answer; start it, or unset PREFECT_API_URL"
             raise TxsiftError(f"The Prefect server that PREFECT_API_URL names {cause}.") from error
 
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turns a failure of this API during a flow into a message for the user."""
+        import httpx
+
+        try:
+            yield
+        except httpx.HTTPError as error:
+            if self.log:
+                cause = "Prefect's server failed; check that the workspace's disk is not full"
+            else:
+                cause = "Lost the Prefect server that PREFECT_API_URL names; check that it is up"
+            raise TxsiftError(f"{cause}, and run the command again.") from error
+
 
 @contextmanager
 def open_api(settings: Settings, lasting: bool = False) -> Iterator[Api]:

@@ -7,13 +7,16 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from scipy.special import expit
 
 from ml.trees import Trees
 
 Floats = NDArray[np.float64]
 Matrix = NDArray[np.float32]
+
+# A tree's cost grows faster than its rows. This is twice what Elliptic has labelled.
+ROWS_A_TREE = 100_000
 
 
 class Classifier(Protocol):
@@ -87,7 +90,7 @@ def load_classifier(path: Path) -> Classifier:
 
 
 def _save(path: Path, **arrays: ArrayLike) -> None:
-    save_file({name: np.array(array) for name, array in arrays.items()}, path)
+    path.write_bytes(save({name: np.array(array) for name, array in arrays.items()}))
 
 
 def _matrix(x: ArrayLike) -> Matrix:
@@ -103,7 +106,9 @@ def _standardised(x: Matrix, mean: Floats, scale: Floats) -> Floats:
 def _forest(x: Matrix, y: NDArray[Any], seed: int, **settings: Any) -> Classifier:
     from sklearn.ensemble import RandomForestClassifier
 
-    forest = RandomForestClassifier(random_state=seed, n_jobs=-1, **settings).fit(x, y)
+    rows = ROWS_A_TREE if len(x) > ROWS_A_TREE else None
+    forest = RandomForestClassifier(random_state=seed, n_jobs=-1, max_samples=rows, **settings)
+    forest.fit(x, y)
     return TreeClassifier(Trees.of_forest(forest), forest.feature_importances_, log_odds=False)
 
 

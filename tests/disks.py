@@ -1,9 +1,8 @@
-"""A file system that can be filled without harm to the machine's own."""
+"""A file system that can run out of space without harm to the machine's own."""
 
-import os
 import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 
 @contextmanager
@@ -18,10 +17,11 @@ def small_disk(folder, megabytes):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-def fill(disk):
-    """Take all of a small disk's free space, with a file `ballast`."""
-    assert disk.is_mount()
-    with (disk / "ballast").open("wb") as ballast:
-        while free := shutil.disk_usage(disk).free:
-            with suppress(OSError):  # another process took some of it first
-                os.posix_fallocate(ballast.fileno(), ballast.seek(0, os.SEEK_END), free)
+def leave_free(disk, megabytes):
+    """Resize a small disk, which is quicker than filling it."""
+    while True:  # it fails if another process has written more in the meantime
+        size = shutil.disk_usage(disk).used + megabytes * 2**20
+        resize = ["mount", "-t", "tmpfs", "-o", f"remount,size={size}", "tmpfs", disk]
+        if not subprocess.run(resize, capture_output=True).returncode:
+            return
+        assert disk.is_mount()

@@ -148,9 +148,9 @@ def shortage(home: Path) -> str | None:
     return None
 
 
-def stop(server: Server, home: Path) -> None:
+def stop(server: Server, home: Path, at_once: bool = False) -> None:
     # On a full disk Neo4j would try to flush for ever.
-    patience = STOP_SECONDS if home.exists() and not shortage(home) else 0
+    patience = 0 if at_once or not home.exists() or shortage(home) else STOP_SECONDS
     with suppress(psutil.NoSuchProcess):
         java = psutil.Process(server.pid)
         java.terminate()

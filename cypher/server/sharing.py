@@ -59,11 +59,14 @@ def _turn(home: Path, wait: bool = True) -> FileLock:
 def _started(home: Path, options: Options) -> Server:
     if (server := process.find(home)) and not (home / "stopping").exists():
         process.await_ready(home)
-        return server
-    if server:  # whoever was stopping it was killed
-        process.stop(server, home)
-    for flag in ("keep", "stopping"):
-        (home / flag).unlink(missing_ok=True)
+        if not _has_halted(server, home):
+            return server
+        process.stop(server, home, at_once=True)
+    else:
+        if server:  # whoever was stopping it was killed
+            process.stop(server, home)
+        for flag in ("keep", "stopping"):
+            (home / flag).unlink(missing_ok=True)
     subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, home],
         stdin=subprocess.DEVNULL,
@@ -72,6 +75,19 @@ def _started(home: Path, options: Options) -> Server:
         start_new_session=True,
     )
     return _launch(home, options, retries=3)
+
+
+def _has_halted(server: Server, home: Path) -> bool:
+    """After a failed write, as on a full disk, Neo4j refuses all queries until it is restarted."""
+    from neo4j.exceptions import DatabaseError
+
+    from cypher.graph import connect
+
+    try:
+        with connect(server.uri, "neo4j", process.password_file(home).read_text()):
+            return False
+    except GraphError as error:
+        return isinstance(error.__cause__, DatabaseError)
 
 
 def _launch(home: Path, options: Options, retries: int) -> Server:

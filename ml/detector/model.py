@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from cypher.errors import InputError, TxsiftError
 from ml.detector.boosting import Boosted
@@ -107,7 +107,7 @@ class Detector:
             for step, trace in self.traces.items()
             for name, array in trace._asdict().items()
         }
-        save_file(arrays, folder / "traces.safetensors")
+        (folder / "traces.safetensors").write_bytes(save(arrays))
         if self.encoder is not None:
             self.encoder.save(folder / "encoder.safetensors")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from ml.encoders.network import Indices, Layout, Network
 from ml.features import address_features
@@ -51,7 +51,9 @@ class Batch:
 
     def save(self, path: Path) -> None:
         arrays = {"tx features": self.txs, "address features": self.adds, **self.layout}
-        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path)
+        path.write_bytes(
+            save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+        )
 
     @classmethod
     def load(cls, path: Path) -> "Batch":

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike, NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from cypher.errors import InputError
@@ -80,8 +80,9 @@ class Encoder(nn.Module):
 
     def save(self, path: Path) -> None:
         about = {"arguments": self.arguments, "epochs": self.epochs, "history": self.history}
+        metadata = {"format": str(FORMAT), "about": json.dumps(about)}
         with whole(path) as draft:
-            save_file(self.state_dict(), draft, {"format": str(FORMAT), "about": json.dumps(about)})
+            draft.write_bytes(save(self.state_dict(), metadata))
 
     @classmethod
     def load(cls, path: Path) -> "Encoder":

@@ -27,6 +27,7 @@ from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
 MOST_TARGETS = 8_000  # of each class in one step; each still attends to all of its instances
 MIN_UPDATES = 10  # an epoch goes over few steps several times, so that it means as much
+MOST_UPDATES = 2_000  # and many steps get fewer epochs
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,8 @@ def _train(learner: Encoder, course: _Course, training: Training) -> Encoder:
     average, updates = [parameter.detach().clone() for parameter in learner.parameters()], 0
     best, history = learner, []
     title = f"Training {ENCODERS[learner.name].title}"
-    for epoch in tqdm(range(1, training.epochs + 1), title, disable=None, leave=False):
+    epochs = min(training.epochs, math.ceil(MOST_UPDATES / (passes * len(taught))))
+    for epoch in tqdm(range(1, epochs + 1), title, disable=None, leave=False):
         for _ in range(passes):
             if not course.network.sequential:
                 random.shuffle(lessons)

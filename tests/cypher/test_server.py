@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -17,8 +18,10 @@ from cypher.server.process import find
 from etl.simulate import simulate
 from flows.settings import Settings
 from flows.workspace import open_graph
-from tests.builders import snapshot
+from tests.builders import snapshot, wipe
+from tests.disks import leave_free, small_disk
 from tests.processes import until
+from tests.relay import Relay
 
 TXSIFT = Path(sys.executable).with_name("txsift")
 
@@ -89,6 +92,55 @@ def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
     with open_graph(own) as recovered:
         finish(start(workspace, "load", data))
         assert snapshot(recovered) == snapshot(graph)
+
+
+@pytest.fixture
+def disk(tmp_path):
+    (tmp_path / "disk").mkdir()
+    with ExitStack() as mounted:
+        try:
+            yield mounted.enter_context(small_disk(tmp_path / "disk", 1000))
+        except PermissionError as cause:
+            pytest.skip(str(cause))
+
+
+def test_a_server_that_a_full_disk_has_halted_is_started_again(tmp_path, disk, graph, txsift):
+    data, own = tmp_path / "data", Settings(workspace=disk, neo4j_uri=None)
+    simulate(data, steps=40, per_step=60)
+    assert txsift("load", data).exit_code == 0
+
+    with open_graph(own) as watching:  # as `db start` or `serve` would, this keeps it up
+        halted = find(own.neo4j_home)
+        loading = start(disk, "load", data)
+        until(watching.steps)
+        leave_free(disk, 0)
+        assert "is full. Free some space" in finish(loading, status=2)
+        leave_free(disk, 1000)
+
+        finish(start(disk, "load", data))
+        assert find(own.neo4j_home) != halted
+        with open_graph(own) as recovered:
+            assert snapshot(recovered) == snapshot(graph)
+    until(lambda: not processes_of(disk))
+
+
+def test_a_load_through_a_cut_connection_is_completed_by_the_next(
+    tmp_path, server, graph, txsift, monkeypatch
+):
+    simulate(tmp_path / "data", steps=40, per_step=60)
+    txsift("load", tmp_path / "data")
+    expected = snapshot(graph)
+    wipe(graph)
+
+    with Relay(server.uri) as relay, monkeypatch.context() as far:
+        far.setenv("TXSIFT_NEO4J_URI", relay.uri)
+        threading.Thread(target=lambda: until(graph.steps) and relay.cut()).start()
+        cut = txsift("load", tmp_path / "data")
+
+    assert (cut.exit_code, cut.stderr.count("\n")) == (2, 1)
+    assert "Lost the connection" in cut.stderr and len(graph.steps()) < 40
+    assert txsift("load", tmp_path / "data").exit_code == 0
+    assert snapshot(graph) == expected
 
 
 @pytest.fixture

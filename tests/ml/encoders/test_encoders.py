@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from sklearn.linear_model import LogisticRegression
 
 from cypher.errors import InputError, TxsiftError
@@ -264,7 +264,7 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
             Encoder.load(path)
-    save_file({}, path, {"format": "2"})
+    path.write_bytes(save({}, {"format": "2"}))
     with pytest.raises(InputError, match="upgrade txsift"):
         Encoder.load(path)
 
