@@ -67,7 +67,8 @@ def run(data: Data) -> Iterator[Row]:
         ):
             for name in queries:
                 for fault in (KILL, CUT, KILL_NEO4J, FULL):
-                    yield _break(workspace, arguments, name, fault)
+                    if (arguments[0], fault) != ("run", KILL_NEO4J):  # it has a row of its own
+                        yield _break(workspace, arguments, name, fault)
             if arguments[0] == "load":
                 yield _two_writers(workspace, data.folder)
             elif arguments[0] == "run":
@@ -118,7 +119,7 @@ def _run_through_kills(workspace: Path, folder: Path) -> Row:
         stages = ("Loading and", "Counting", "Training", "Auditing", "Evaluating", "Explaining")
         for stage in (*stages, "Scoring", "Writing the report"):
             _await(lambda stage=stage: stage in said(), process, said)
-            _await(partial(find, workspace / "neo4j"), process, said)
+            _await(partial(_is_up, workspace / "neo4j"), process, said)
             _kill_neo4j(workspace)
         if process.wait(900):
             raise RuntimeError(f"`run` did not come through:\n{said()}")
@@ -152,6 +153,10 @@ def _await(
 def _is_running(graph: Graph, name: str) -> bool:
     show = "SHOW TRANSACTIONS YIELD currentQuery WHERE currentQuery = $text RETURN 1"
     return bool(graph.driver.execute_query(show, text=query(name)).records)
+
+
+def _is_up(home: Path) -> bool:
+    return bool(find(home)) and " Started." in (home / "logs" / "console.log").read_text()
 
 
 def _keep_full(disk: Path, process: subprocess.Popen[bytes]) -> None:

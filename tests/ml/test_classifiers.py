@@ -66,3 +66,11 @@ def test_arrays_that_are_not_trees_are_refused():
             replace(trees, **damage)
     with pytest.raises(ValueError, match="columns"):
         trees.output(x[:, :1])
+
+
+@pytest.mark.parametrize(("limit", "drawn"), [(120, 120), (1000, 300)])
+def test_a_tree_draws_no_more_rows_than_the_limit(monkeypatch, limit, drawn):
+    monkeypatch.setattr("ml.classifiers.ROWS_A_TREE", limit)
+    trees = CLASSIFIERS["small-forest"].fit(*sample(0), seed=0).trees
+
+    assert set(trees.cover[trees.roots]) == {drawn}
