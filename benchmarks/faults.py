@@ -27,6 +27,7 @@ from cypher.server.sharing import keep, release
 from cypher.texts import query
 from flows.workspace import open_graph, open_login
 from tests.disks import leave_free, small_disk
+from tests.processes import until
 from tests.relay import Relay
 
 SIZES = ("full",)
@@ -84,6 +85,8 @@ def _break(workspace: Path, arguments: tuple[object, ...], name: str, fault: str
     settings = settings_of(workspace)
     keep(settings.neo4j_home)  # as after `db start`: a server that survives must stay usable
     with open_login(settings) as login, Relay(login[0]) as relay:
+        with connect(*login) as graph:  # a query can outlast the command that was killed before
+            until(lambda: not _is_running(graph, name))
         far = {"TXSIFT_NEO4J_URI": relay.uri, "TXSIFT_NEO4J_PASSWORD": login[2]}
         with _started(workspace, arguments, far if fault == CUT else {}) as (process, said):
             with connect(*login) as graph:

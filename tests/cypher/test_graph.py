@@ -1,10 +1,6 @@
-import os
 import signal
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
-from subprocess import PIPE, Popen
 
 import pytest
 
@@ -13,6 +9,7 @@ from cypher.errors import GraphError
 from cypher.graph import connect
 from cypher.texts import query
 from tests.builders import build, rows, snapshot, wipe
+from tests.processes import start, until
 from tests.relay import Relay
 
 FILES = {"steps": {"a": 1, "b": 2}, "inputs": [("a", "x"), ("b", "x")]}
@@ -73,16 +70,13 @@ def test_a_second_writer_waits_for_the_first(graph, server):
     assert inside.is_set()
 
 
-def test_ctrl_c_ends_the_wait_for_another_writer(graph, server):
-    command = [Path(sys.executable).with_name("txsift"), "derive", "--all"]
-    with (
-        graph.writer(),
-        Popen(command, env=os.environ | server.environment, stderr=PIPE, text=True) as waiting,
-    ):
-        assert "Waiting for another writer" in waiting.stderr.readline()
+def test_ctrl_c_ends_the_wait_for_another_writer(graph, server, tmp_path):
+    log = tmp_path / "log"
+    with graph.writer(), start(["txsift", "derive", "--all"], server.environment, log) as waiting:
+        until(lambda: "Waiting" in log.read_text(), waiting, log)
         waiting.send_signal(signal.SIGINT)
         assert waiting.wait(30) == 130
-        assert waiting.stderr.read().strip() == ""
+    assert log.read_text().strip() == "Waiting for another writer of this graph"
 
 
 def test_two_first_loads_at_once_give_the_graph_of_one(graph, server):
