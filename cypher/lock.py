@@ -7,6 +7,7 @@ life, and whoever waits ends the transactions of one that has fallen silent.
 
 import logging
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
@@ -38,11 +39,7 @@ class Lock:
         holder = threading.Thread(target=self._hold, args=[released], daemon=True)
         holder.start()
         try:
-            if not wait([self._transaction], BEAT_SECONDS).done:
-                log.info("Waiting for another writer of this graph")
-            while not wait([self._transaction], BEAT_SECONDS).done:
-                self._evict_silent()
-            self._transaction.result()
+            self._wait()
             yield
         finally:
             released.set()
@@ -52,13 +49,13 @@ class Lock:
     def confirm(self) -> None:
         """Give a sign of life. Raises the driver's error if the lock has been lost."""
         with self._probing:
-            self._transaction.result().run(query("lock/beat"), tag=self.tag).consume()
+            self._transaction.result().run(query("lock/take")).consume()
 
     def _hold(self, released: threading.Event) -> None:
         try:
             with self._connect() as session:
-                transaction = session.begin_transaction(timeout=0)
-                transaction.run(query("lock/take"), tag=self.tag).consume()
+                transaction = session.begin_transaction({**self.tag, "txsift_lock": True}, 0)
+                transaction.run(query("lock/take")).consume()
                 self._transaction.set_result(transaction)
                 with suppress(DriverError, Neo4jError):  # the next commit finds out, and says so
                     while not released.wait(BEAT_SECONDS):
@@ -68,9 +65,15 @@ class Lock:
             if not self._transaction.done():
                 self._transaction.set_exception(error)
 
-    def _evict_silent(self) -> None:
-        with self._connect() as session:
-            silence = 1000 * BEAT_SECONDS * SILENT_BEATS
-            for writer in session.run(query("lock/silent"), milliseconds=silence).value():
-                log.info("That writer has lost its connection; taking over")
-                session.run(query("lock/evict"), writer=writer).consume()
+    def _wait(self) -> None:
+        if not wait([self._transaction], BEAT_SECONDS).done:
+            log.info("Waiting for another writer of this graph")
+        unchanged: Counter[tuple[str, int]] = Counter()
+        while not wait([self._transaction], BEAT_SECONDS).done:
+            with self._connect() as session:
+                for writer, signs in session.run(query("lock/holders")).values():
+                    unchanged[writer, signs] += 1
+                    if unchanged[writer, signs] > SILENT_BEATS:
+                        log.info("That writer has lost its connection; taking over")
+                        session.run(query("lock/evict"), writer=writer).consume()
+        self._transaction.result()

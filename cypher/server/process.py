@@ -119,6 +119,9 @@ def launch(home: Path, options: Options) -> Server:
         )
     server = Server(java.pid, bolt, http)
     try:
+        # For a moment a new process has no command line, and would be taken for dead.
+        while java.poll() is None and not serves(server, home):
+            time.sleep(0.005)
         with whole(home / "server.json") as draft:
             draft.write_text(json.dumps(asdict(server)))
     except BaseException:

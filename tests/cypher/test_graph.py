@@ -1,6 +1,7 @@
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 
 import pytest
 
@@ -119,11 +120,12 @@ def test_a_writer_whose_connection_falls_silent_loses_its_turn(graph, server, mo
         with connect(relay.uri, "neo4j", server.password) as far, far.writer():
             far.atomically(work)
 
-    with Relay(server.uri) as relay, ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, Relay(server.uri) as relay, ExitStack() as ending:
+        ending.callback(taken_over.set)
         first = pool.submit(stranded, relay)
         assert written.wait(60)
         second = pool.submit(build, graph, **FILES)
-        assert not wait([second], 4).done  # a writer that is only slow keeps its turn
+        assert not wait([second], 5).done  # a writer that is only slow keeps its turn
         relay.fall_silent()
         assert second.result(60)["new_transactions"] == 2
         taken_over.set()
