@@ -6,7 +6,6 @@ Memory is that of `serve`, with Neo4j, Prefect's server and the flow's process.
 import json
 import shlex
 import shutil
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -68,5 +67,5 @@ def _serving(workspace: Path, esplora: str) -> Iterator[tuple[Timing, Callable[.
             return watched(serve.pid, lambda: command(words, login))
 
         yield started, deploy
-        serve.send_signal(signal.SIGINT)
+        serve.terminate()
         serve.wait()

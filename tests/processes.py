@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -43,19 +42,12 @@ def finish(arguments, settings, cwd=None):
     return subprocess.run(**program, cwd=cwd, capture_output=True, text=True, timeout=900)
 
 
-def _heed_ctrl_c():
-    """A test run that was started in the background ignores it, and so would its children."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @contextmanager
 def start(arguments, settings, log, cwd=None):
     """In a process group of its own, as from a shell. Killed at the end, with its children."""
     with log.open("w") as out:
         program = _program(arguments, settings)
-        process = subprocess.Popen(
-            **program, cwd=cwd, stdout=out, stderr=out, process_group=0, preexec_fn=_heed_ctrl_c
-        )
+        process = subprocess.Popen(**program, cwd=cwd, stdout=out, stderr=out, process_group=0)
     try:
         yield process
     finally:
