@@ -101,8 +101,9 @@ def test_a_prefect_server_that_refuses_the_login_is_one_line(txsift, prefect, el
 def test_an_interrupted_run_leaves_no_server(tmp_path, server, graph, elliptic, ending):
     workspace, log = tmp_path / "mine", tmp_path / "log"
     settings = {**server.environment, "TXSIFT_WORKSPACE": workspace}
-    with start(["txsift", "run", elliptic], settings, log) as run:
-        until(lambda: "Loading" in log.read_text(), run, log)
+    # Held up at the lock, so that the signal never lands in the import of a compiled library.
+    with graph.writer(), start(["txsift", "run", elliptic], settings, log) as run:
+        until(lambda: "Waiting for another writer" in log.read_text(), run, log)
         [child] = psutil.Process(run.pid).children()
         [(host, port)] = {c.laddr for c in child.net_connections() if c.status == "LISTEN"}
         assert host == "127.0.0.1"
