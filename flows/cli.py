@@ -62,11 +62,8 @@ def invoke(arguments: Sequence[str]) -> None:
         _fail(str(error))
     except OSError as error:
         cure = "; free some space and run the command again" if error.errno == errno.ENOSPC else ""
-        _fail(
-            f"{error.filename}: {error.strerror}{cure}"
-            if error.filename
-            else f"{error.strerror or error}{cure}"
-        )
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}{cure}")
 
 
 def _fail(message: str) -> None:

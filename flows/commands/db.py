@@ -37,11 +37,12 @@ def status(as_json: JsonFlag = False) -> None:
     """Say whether Neo4j is running, and how to reach it."""
     from cypher.server.process import find, password_file
     from flows.settings import Settings
-    from flows.workspace import open_graph
 
     settings = Settings()
     facts: dict[str, object] = {"running": False}
     if settings.neo4j_uri:
+        from flows.workspace import open_graph
+
         with open_graph(settings):
             facts = {"running": True, "bolt": settings.neo4j_uri, "user": settings.neo4j_user}
     elif server := find(settings.neo4j_home):
