@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -135,7 +136,7 @@ def await_ready(home: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     while " Started." not in (said := console.read_text()):
         if not find(home) or time.monotonic() > deadline:
-            causes = [line for line in said.splitlines() if "Caused by" in line or "ERROR" in line]
+            causes = re.findall(r"^.*(?:Exception in thread|Caused by|ERROR).*", said, re.MULTILINE)
             cause = (causes or said.splitlines() or ["it said nothing"])[-1]
             raise GraphError(f"Neo4j did not start: {cause[:300]} (see {console})")
         time.sleep(0.05)
