@@ -4,8 +4,10 @@ import logging
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import export, metrics, splits
 from ml.alerts import AlertRule, ranks
+from ml.detector.boosting import FITS_AT_ONCE
 from ml.detector.calibration import UNCALIBRATED, calibrate
 from ml.detector.course import Course
 from ml.detector.inputs import History
@@ -79,7 +82,9 @@ def backtest(
     cases, needed = _cases(steps, list(targets), delay), sorted({*targets, *steps})
     for _ in workers.map(partial(_prepare, course, delay), needed, "Deriving features"):
         pass
-    fits = workers.map(partial(_refit, course), list(cases.items()), "Backtesting")
+    wanted = list(cases.items())
+    jobs = [wanted[at : at + FITS_AT_ONCE] for at in range(0, len(wanted), FITS_AT_ONCE)]
+    fits = chain.from_iterable(workers.map(partial(_refits, course), jobs, "Backtesting"))
     rows = pd.concat(_scored(fits, warm_up, course, start, alerts_per_step), ignore_index=True)
 
     later = splits.cut(labels, steps[0] - 1, steps[0] - 1)
@@ -130,9 +135,8 @@ def _start(
         stack = None
     course = Course(history, train, val, seed, delay, stack)
     trees, stacking = course.choose()
-    return replace(course, stack=stack if stacking and stacking["used"] else None), course.validate(
-        trees
-    )
+    warm_up = course.validate(trees)
+    return replace(course, stack=stack if stacking and stacking["used"] else None), warm_up
 
 
 def _cases(steps: list[int], labelled: list[int], delay: int) -> dict[int, list[Case]]:
@@ -163,8 +167,13 @@ def _prepare(course: Course, delay: int, graph: Graph, step: int) -> None:
     course.inputs(step, step - delay)
 
 
-def _refit(course: Course, graph: Graph, job: tuple[int, list[Case]]) -> Fit:
-    until, cases = job
+def _refits(course: Course, graph: Graph, job: list[tuple[int, list[Case]]]) -> list[Fit]:
+    """Side by side, since a fit uses one core."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda fit: _refit(course, *fit), job))
+
+
+def _refit(course: Course, until: int, cases: list[Case]) -> Fit:
     known = {step: labels for step, labels in course.history.targets.items() if step <= until}
     trees = replace(course, train=known, val={}).refit()
     return until, {case: trees.log_odds(course.inputs(case[0], until)) for case in cases}

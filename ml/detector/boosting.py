@@ -31,7 +31,7 @@ SETTINGS = {
     "deterministic": True,
     "verbose": -1,
 }
-FITS_AT_ONCE = 4  # each holds a copy of the examples
+FITS_AT_ONCE = min(4, os.cpu_count() or 1)  # each holds a copy of the examples
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def informative(examples: Examples) -> list[str]:
 
 def boost(fits: Sequence[tuple[Examples, list[str]]], seed: int) -> list[Boosted]:
     """A model for each pair of examples and the columns to use."""
-    with ThreadPoolExecutor(min(FITS_AT_ONCE, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(FITS_AT_ONCE) as pool:
         return list(pool.map(lambda fit: _boost(fit[0], fit[1], seed), fits))
 
 
