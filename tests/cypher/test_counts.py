@@ -10,6 +10,7 @@ from tests.builders import build, rows, wipe
 
 STEPS = dict(zip("abcdefgh", [1, 1, 1, 1, 1, 2, 2, 3], strict=True))
 IDS = st.sampled_from(sorted(STEPS))
+PARTITIONS = st.dictionaries(IDS, st.sampled_from(PARTS))
 EDGES = st.sets(st.tuples(IDS, st.sampled_from("xyz")), max_size=12)
 
 
@@ -29,13 +30,13 @@ def instances(inputs, outputs, kept):
 
 
 @settings(max_examples=15)
-@given(EDGES, EDGES, st.sets(st.tuples(IDS, IDS)), st.dictionaries(IDS, st.sampled_from(PARTS)))
-def test_counts_equal_listing_every_instance(graph, inputs, outputs, flows, part):
+@given(EDGES, EDGES, st.sets(st.tuples(IDS, IDS)), PARTITIONS, st.sets(IDS))
+def test_counts_equal_listing_every_instance(graph, inputs, outputs, flows, part, labelled):
     wipe(graph)
-    classes = dict.fromkeys(part, 1)
+    classes = dict.fromkeys(labelled, 1)
     build(graph, steps=STEPS, classes=classes, inputs=inputs, outputs=outputs, flows=flows)
 
-    for scope, kept in (("all", STEPS), ("labelled", part)):
+    for scope, kept in (("all", STEPS), ("labelled", labelled)):
         listed, counted = instances(inputs, outputs, kept), stats(graph, scope)
         assert counted["metapaths"] == {kind: len(found) for kind, found in listed.items()}
         assert counted["addresses"] == {k: len({i[1:3] for i in v}) for k, v in listed.items()}

@@ -2,9 +2,16 @@
 // list holds the pairs 0-1, 0-2 and 1-2. An address with m transactions in one partition and n in
 // another has m × n metapath instances between them.
 WITH COLLECT {
-  UNWIND keys($part) AS id
-  MATCH (t:Tx {id: id})
-  RETURN [t, $part[id]] ORDER BY t  // the order that they are stored in is the quickest to read
+  MATCH (t:Illicit|Licit)  // quicker than a look-up for each id, and in the order of the store
+  WITH t, $part[t.id] AS part
+  WHERE part IS NOT NULL
+  RETURN [t, part]
+} AS labelled
+WITH labelled + COLLECT {
+  // A saved run's partitions may hold transactions that have since lost their labels.
+  UNWIND CASE WHEN size(labelled) < size(keys($part)) THEN keys($part) END AS id
+  MATCH (t:Tx&!Illicit&!Licit {id: id})
+  RETURN [t, $part[id]]
 } AS txs
 CALL (txs) {
   UNWIND txs AS row
