@@ -24,3 +24,8 @@ class GraphError(TxsiftError):
 class EmptyGraphError(TxsiftError):
     def __str__(self) -> str:
         return "the graph is empty; fill it with `txsift load` or `txsift scrape`"
+
+
+class ChangedGraphError(TxsiftError):
+    def __str__(self) -> str:
+        return "the graph changed while it was read; run the command again when the load is done"

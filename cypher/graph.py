@@ -95,6 +95,9 @@ class Graph:
             if s["size"]
         ]
 
+    def digests(self) -> dict[int, str]:
+        return {step.step: step.digest for step in self.steps()}
+
     @property
     def window_days(self) -> int | None:
         """The length of a dated step. None if the steps are numbered, or there are none."""

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
-from cypher.errors import EmptyGraphError, TxsiftError
+from cypher.errors import ChangedGraphError, EmptyGraphError, TxsiftError
 from cypher.files import whole
 from cypher.graph import Graph
 from cypher.threads import progress
@@ -50,11 +50,11 @@ def write_dataset(
                     writer = ParquetWriter(draft / f"{name}.parquet", table.schema)
                     writers[name] = files.enter_context(writer)
                 if table.schema.names != writers[name].schema.names:
-                    raise _changed()
+                    raise ChangedGraphError
                 writers[name].write_table(table)
                 counts[name] += len(table)
         if _digests(graph, max(steps)) != before:
-            raise _changed()
+            raise ChangedGraphError
         about = {
             "format": FORMAT,
             "scope": scope,
@@ -67,13 +67,9 @@ def write_dataset(
     return dict(counts)
 
 
-def _digests(graph: Graph, last: int) -> list[tuple[int, str]]:
+def _digests(graph: Graph, last: int) -> dict[int, str]:
     """Earlier steps count too: addresses carry their history."""
-    return [(step.step, step.digest) for step in graph.steps() if step.step <= last]
-
-
-def _changed() -> TxsiftError:
-    return TxsiftError("the graph changed during the export; run it again when the load is done")
+    return {step: digest for step, digest in graph.digests().items() if step <= last}
 
 
 def _features(subgraph: Subgraph) -> pd.DataFrame:

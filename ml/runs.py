@@ -123,8 +123,7 @@ class Run:
 
     def is_stale(self, graph: Graph) -> bool:
         """Whether the steps that it was trained on, or their labels, have changed since."""
-        digests = {step.step: step.digest for step in graph.steps()}
-        return data_digest(digests, self.manifest.until) != self.manifest.data_digest
+        return data_digest(graph.digests(), self.manifest.until) != self.manifest.data_digest
 
     def check(self, graph: Graph, store: Store) -> None:
         """Refuse damaged files, and a graph on which this run's scores would be meaningless."""

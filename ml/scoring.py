@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cypher.dates import span
-from cypher.errors import TxsiftError
+from cypher.errors import ChangedGraphError
 from cypher.graph import Graph
 from ml import reasons
 from ml.alerts import ranks, write_csv
@@ -61,8 +61,8 @@ def score(
             yield _for_csv(rows)
 
     with graph.writer():
-        if any(store.digests.get(s.step, s.digest) != s.digest for s in graph.steps()):
-            raise TxsiftError("the graph changed while this command ran; run it again")
+        if not store.digests.items() <= graph.digests().items():  # new steps do no harm
+            raise ChangedGraphError
         if out is None:
             for _ in written():
                 pass

@@ -36,8 +36,7 @@ class Store:
 
     @classmethod
     def of(cls, graph: Graph, folder: Path, scope: str = "all") -> "Store":
-        digests = {step.step: step.digest for step in graph.steps()}
-        if not digests:
+        if not (digests := graph.digests()):
             raise EmptyGraphError
         return cls(folder, scope, digests, tuple(export.feature_names(graph)))
 

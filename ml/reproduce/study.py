@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cypher.counts import PARTS
 from cypher.dates import span
-from cypher.errors import TxsiftError
+from cypher.errors import ChangedGraphError, TxsiftError
 from cypher.graph import Graph
 from ml import metrics, splits
 from ml.optional import Unavailable
@@ -92,8 +92,8 @@ def _resumed(
 def read_steps(graph: Graph, store: Store, labels: pd.DataFrame, workers: Workers) -> None:
     """Export the labelled steps. Work is kept under their digests, so those must still hold."""
     store.fill(workers, sorted(map(int, labels["step"].unique())))
-    if {step.step: step.digest for step in graph.steps()} != store.digests:
-        raise TxsiftError("the graph changed while it was read; wait for the load, and run again")
+    if graph.digests() != store.digests:
+        raise ChangedGraphError
 
 
 def paper_split(
