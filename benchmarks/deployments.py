@@ -4,7 +4,6 @@ Memory is that of `serve`, with Neo4j, Prefect's server and the flow's process.
 """
 
 import json
-import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ from benchmarks.data import ALL_SIZES, FEATURES, Data
 from benchmarks.measure import Row, Timing, command, median, own_server, txsift, watched
 from etl.simulate.timeline import chain
 from tests.etl.explorer import Explorer
-from tests.processes import start, until
+from tests.processes import login_of, start, until
 
 SIZES = ALL_SIZES
 PREFECT = Path(sys.executable).with_name("prefect")
@@ -58,13 +57,11 @@ def _serving(workspace: Path, esplora: str) -> Iterator[tuple[Timing, Callable[.
     settings = own_server(workspace) | {"TXSIFT_ESPLORA_URL": esplora}
     with start(["txsift", "serve", "--every", 0], settings, log) as serve:
         started = watched(serve.pid, lambda: until(lambda: "Ctrl-C" in log.read_text(), serve, log))
-        lines = (workspace / "prefect" / "login.sh").read_text().splitlines()
-        login = dict(shlex.split(line)[1].split("=", 1) for line in lines)
 
         def deploy(flow: str, **parameters: object) -> Timing:
             words = [PREFECT, "deployment", "run", f"txsift-{flow}/local", "--watch"]
             words += ["--watch-interval", 1, "--params", json.dumps(parameters, default=str)]
-            return watched(serve.pid, lambda: command(words, login))
+            return watched(serve.pid, lambda: command(words, login_of(workspace)))
 
         yield started, deploy
         serve.terminate()

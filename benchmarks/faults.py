@@ -6,28 +6,26 @@ At the end its graph and scores must equal those of an undisturbed one.
 
 import hashlib
 import json
-import os
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import msgspec
 import psutil
 
 from benchmarks.data import Data, settings_of
-from benchmarks.measure import TXSIFT, Row, Timing, agree, own_server, txsift
+from benchmarks.measure import Row, Timing, agree, own_server, txsift
 from cypher.graph import Graph, connect
 from cypher.server.process import find
 from cypher.server.sharing import keep, release
 from cypher.texts import query
 from flows.workspace import open_graph, open_login
 from tests.disks import leave_free, small_disk
-from tests.processes import until
+from tests.processes import start, until
 from tests.relay import Relay
 
 SIZES = ("full",)
@@ -52,7 +50,7 @@ def run(data: Data) -> Iterator[Row]:
     expected = _outcome(data.workspace, reference)
     with small_disk(data.new_folder(), DISK_MB) as workspace, ExitStack() as ending:
         ending.callback(release, settings_of(workspace).neo4j_home)
-        out = workspace / "out"
+        out, log = workspace / "out", data.scratch / "log"
         # Each command is struck while Neo4j runs the query beside it.
         for arguments, queries in (
             (("load", data.folder), ("load/create", "derive/history")),
@@ -69,11 +67,11 @@ def run(data: Data) -> Iterator[Row]:
             for name in queries:
                 for fault in (KILL, CUT, KILL_NEO4J, FULL):
                     if (arguments[0], fault) != ("run", KILL_NEO4J):  # it has a row of its own
-                        yield _break(workspace, arguments, name, fault)
+                        yield _break(workspace, arguments, name, fault, log)
             if arguments[0] == "load":
                 yield _two_writers(workspace, data.folder)
             elif arguments[0] == "run":
-                yield _run_through_kills(workspace, data.folder)
+                yield _run_through_kills(workspace, data.folder, log)
                 agree(_outcome(workspace), expected, "the graph and the scores")
         again = txsift(workspace, "ml", "score", "--out", out / "scores.csv")
         agree(_outcome(workspace, out / "scores.csv"), expected, "the graph and the scores")
@@ -81,24 +79,25 @@ def run(data: Data) -> Iterator[Row]:
         yield Row("`ml score`, after all of that", again, note="the same graph and scores")
 
 
-def _break(workspace: Path, arguments: tuple[object, ...], name: str, fault: str) -> Row:
+def _break(workspace: Path, arguments: tuple[object, ...], name: str, fault: str, log: Path) -> Row:
     settings = settings_of(workspace)
     keep(settings.neo4j_home)  # as after `db start`: a server that survives must stay usable
     with open_login(settings) as login, Relay(login[0]) as relay:
         with connect(*login) as graph:  # a query can outlast the command that was killed before
             until(lambda: not _is_running(graph, name))
         far = {"TXSIFT_NEO4J_URI": relay.uri, "TXSIFT_NEO4J_PASSWORD": login[2]}
-        with _started(workspace, arguments, far if fault == CUT else {}) as (process, said):
+        environment = own_server(workspace) | (far if fault == CUT else {})
+        with start(["txsift", *arguments], environment, log) as process:
             with connect(*login) as graph:
-                _await(partial(_is_running, graph, name), process, said)
-            start = time.monotonic()
+                until(partial(_is_running, graph, name), process, log)
+            struck = time.monotonic()
             {
                 KILL: process.kill,
                 KILL_NEO4J: partial(_kill_neo4j, workspace),
                 CUT: relay.cut,
                 FULL: partial(_keep_full, workspace, process),
             }[fault]()
-            status, seconds, text = process.wait(300), time.monotonic() - start, said()
+            status, seconds, text = process.wait(300), time.monotonic() - struck, log.read_text()
     last = text.strip().rpartition("\n")[2].replace(str(workspace), "WORKSPACE")
     if "Traceback" in text or status not in ((-9,) if fault == KILL else (0, 2)):
         raise RuntimeError(f"{arguments} ended with status {status} after {fault}:\n{text}")
@@ -115,42 +114,18 @@ def _two_writers(workspace: Path, folder: Path) -> Row:
     return Row("Two loads at once", max(loads, key=lambda load: load.seconds))
 
 
-def _run_through_kills(workspace: Path, folder: Path) -> Row:
+def _run_through_kills(workspace: Path, folder: Path, log: Path) -> Row:
     """A flow's tasks retry, and start a new server, so it should come through by itself."""
-    start = time.monotonic()
-    with _started(workspace, ("run", folder), {}) as (process, said):
+    begun = time.monotonic()
+    with start(["txsift", "run", folder], own_server(workspace), log) as process:
         stages = ("Loading and", "Counting", "Training", "Auditing", "Evaluating", "Explaining")
         for stage in (*stages, "Scoring", "Writing the report"):
-            _await(lambda stage=stage: stage in said(), process, said)
-            _await(partial(_is_up, workspace / "neo4j"), process, said)
+            until(lambda stage=stage: stage in log.read_text(), process, log, seconds=900)
+            until(partial(_is_up, workspace / "neo4j"), process, log)
             _kill_neo4j(workspace)
         if process.wait(900):
-            raise RuntimeError(f"`run` did not come through:\n{said()}")
-    return Row("`run`, with Neo4j killed in every stage", Timing(time.monotonic() - start))
-
-
-@contextmanager
-def _started(
-    workspace: Path, arguments: tuple[object, ...], settings: dict[str, str]
-) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], str]]]:
-    """A command, and a function that gives what it has said so far."""
-    with TemporaryFile() as log:
-        environment = os.environ | own_server(workspace) | settings
-        words = [TXSIFT, *map(str, arguments)]
-        with subprocess.Popen(words, env=environment, stdout=log, stderr=log) as process:
-            try:
-                yield process, lambda: os.pread(log.fileno(), 2**20, 0).decode()
-            finally:
-                process.kill()
-
-
-def _await(
-    condition: Callable[[], object], process: subprocess.Popen[bytes], said: Callable[[], str]
-) -> None:
-    while not condition():
-        if process.poll() is not None:
-            raise RuntimeError(f"{process.args!r} ended before it could be struck:\n{said()}")
-        time.sleep(0.02)
+            raise RuntimeError(f"`run` did not come through:\n{log.read_text()}")
+    return Row("`run`, with Neo4j killed in every stage", Timing(time.monotonic() - begun))
 
 
 def _is_running(graph: Graph, name: str) -> bool:

@@ -33,6 +33,12 @@ BEYOND_THEM = ("derive/types", "derive/history")
 
 
 def run(data: Data) -> Iterator[Row]:
+    if data.size != "tenfold":  # where `pipeline` times the load, and pandas would need over 20 GB
+        yield from _first_loads(data)
+    yield _one_step(data)
+
+
+def _first_loads(data: Data) -> Iterator[Row]:
     def repeated(load: Callable[..., Timing], *arguments: object) -> Timing:
         return median([load(data, *arguments) for _ in range(data.repeats)])
 
@@ -47,7 +53,6 @@ def run(data: Data) -> Iterator[Row]:
         (content, _), (same, note) = ours.result, timing.result
         agree(content, same, "the loaded graph")
         yield Row("First load", ours, name, timing, target, note)
-    yield _one_step(data)
 
 
 def _load(graph: Graph, folder: Path, data: Data) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -24,6 +25,12 @@ class Served:
     login: dict
     settings: dict
     explorer: Explorer
+
+
+def login_of(workspace):
+    """The variables that `txsift serve` leaves for Prefect's own commands."""
+    lines = (workspace / "prefect" / "login.sh").read_text().splitlines()
+    return dict(shlex.split(line)[1].split("=", 1) for line in lines)
 
 
 def _program(arguments, settings):

@@ -1,10 +1,8 @@
 import functools
 import hashlib
 import json
-import os
-import subprocess
-import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -20,22 +18,18 @@ from flows.settings import Settings
 from flows.workspace import open_graph
 from tests.builders import snapshot, wipe
 from tests.disks import leave_free, small_disk
-from tests.processes import until
+from tests.processes import finish, start, until
 from tests.relay import Relay
 
-TXSIFT = Path(sys.executable).with_name("txsift")
+
+def command(workspace, *arguments):
+    return ["txsift", *arguments], {"TXSIFT_WORKSPACE": workspace}
 
 
-def start(workspace, *arguments):
-    own = {"TXSIFT_WORKSPACE": str(workspace), "TXSIFT_NEO4J_URI": ""}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([TXSIFT, *arguments], env=os.environ | own, **pipes)
-
-
-def finish(process, status=0):
-    out, err = process.communicate(timeout=300)
-    assert process.returncode == status, err
-    return out if status == 0 else err
+def said(workspace, *arguments):
+    done = finish(*command(workspace, *arguments))
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def processes_of(workspace):
@@ -45,11 +39,12 @@ def processes_of(workspace):
 
 def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, server):
     workspace = tmp_path / "a workspace"
-    together = [start(workspace, "stats", "--json"), start(workspace, "db", "start")]
-    assert json.loads(finish(together[0]))["transactions"] == 0
-    finish(together[1])
+    with ThreadPoolExecutor() as together:
+        stats = together.submit(said, workspace, "stats", "--json")
+        said(workspace, "db", "start")
+    assert json.loads(stats.result())["transactions"] == 0
 
-    status = json.loads(finish(start(workspace, "db", "status", "--json")))
+    status = json.loads(said(workspace, "db", "status", "--json"))
     java = psutil.Process(status["pid"])
     listening = [c.laddr for c in java.net_connections() if c.status == psutil.CONN_LISTEN]
     assert {address.ip.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
@@ -59,7 +54,7 @@ def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, serve
     assert password.read_text() not in " ".join(java.cmdline())
 
     with open_graph(Settings(workspace=workspace)) as graph:
-        assert "in use" in finish(start(workspace, "db", "stop"))
+        assert "in use" in said(workspace, "db", "stop")
         settings = graph.driver.execute_query(
             "SHOW SETTINGS 'dbms.usage_report.enabled', 'client.allow_telemetry' YIELD value"
         )
@@ -72,26 +67,36 @@ def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
     workspace, data = tmp_path / "killed", tmp_path / "data"
     simulate(data, steps=40, per_step=60)
     assert txsift("load", data).exit_code == 0
-    own = Settings(workspace=workspace, neo4j_uri=None)
+    own, log = Settings(workspace=workspace, neo4j_uri=None), tmp_path / "log"
 
-    with open_graph(own) as watching:
-        loading = start(workspace, "load", data)
+    with open_graph(own) as watching, start(*command(workspace, "load", data), log) as loading:
         until(watching.steps)
         psutil.Process(find(own.neo4j_home).pid).kill()
-        assert finish(loading, status=2).endswith("run the command again.\n")
+        assert loading.wait(300) == 2
+    assert log.read_text().endswith("run the command again.\n")
 
-    with open_graph(own) as watching:
-        done = len(watching.steps())
-        assert set(watching.steps()) < set(graph.steps())
-        loading = start(workspace, "load", data)
-        until(lambda: len(watching.steps()) > done)
-    loading.kill()
-    loading.communicate()
-    until(lambda: not processes_of(workspace))
+    with ExitStack() as last_user:
+        with open_graph(own) as watching:
+            done = len(watching.steps())
+            assert set(watching.steps()) < set(graph.steps())
+            loading = last_user.enter_context(start(*command(workspace, "load", data), log))
+            until(lambda: len(watching.steps()) > done)
+        loading.kill()
+        until(lambda: not processes_of(workspace))
 
     with open_graph(own) as recovered:
-        finish(start(workspace, "load", data))
+        said(workspace, "load", data)
         assert snapshot(recovered) == snapshot(graph)
+
+
+def test_a_mistyped_setting_of_the_server_is_named(tmp_path):
+    (tmp_path / "neo4j" / "conf").mkdir(parents=True)
+    (tmp_path / "neo4j" / "conf" / "extra.conf").write_text("server.memory.pagecach=1g\n")
+    refused = finish(*command(tmp_path, "stats"))
+
+    assert refused.returncode == 2
+    assert "server.memory.pagecach" in refused.stderr.splitlines()[-1]
+    until(lambda: not processes_of(tmp_path))
 
 
 @pytest.fixture
@@ -111,13 +116,14 @@ def test_a_server_that_a_full_disk_has_halted_is_started_again(tmp_path, disk, g
 
     with open_graph(own) as watching:  # as `db start` or `serve` would, this keeps it up
         halted = find(own.neo4j_home)
-        loading = start(disk, "load", data)
-        until(watching.steps)
-        leave_free(disk, 0)
-        assert "is full. Free some space" in finish(loading, status=2)
+        with start(*command(disk, "load", data), log := tmp_path / "log") as loading:
+            until(watching.steps)
+            leave_free(disk, 0)
+            assert loading.wait(300) == 2
+        assert "is full. Free some space" in log.read_text()
         leave_free(disk, 1000)
 
-        finish(start(disk, "load", data))
+        said(disk, "load", data)
         assert find(own.neo4j_home) != halted
         with open_graph(own) as recovered:
             assert snapshot(recovered) == snapshot(graph)

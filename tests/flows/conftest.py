@@ -1,7 +1,6 @@
 """One `txsift serve`, and so one Prefect server, for all the tests of flows."""
 
 import os
-import shlex
 import signal
 import tempfile
 
@@ -10,7 +9,7 @@ import pytest
 from etl.simulate import simulate
 from flows.orchestration import NO_ANALYTICS
 from tests.etl.explorer import Explorer
-from tests.processes import Served, start, survivors, until
+from tests.processes import Served, login_of, start, survivors, until
 
 # Prefect reads these on import.
 _HOME = tempfile.TemporaryDirectory(prefix="prefect-")
@@ -39,9 +38,7 @@ def served(server, tmp_path_factory):
         log = folder / "serve.log"
         with start(["txsift", "serve", "--every", "100000"], settings, log) as process:
             until(lambda: "Ctrl-C" in log.read_text(), process, log)
-            lines = (workspace / "prefect" / "login.sh").read_text().splitlines()
-            login = dict(shlex.split(line)[1].split("=", 1) for line in lines)
-            yield Served(process, workspace, log, login, settings, explorer)
+            yield Served(process, workspace, log, login_of(workspace), settings, explorer)
             os.killpg(process.pid, signal.SIGINT)
             process.wait(60)
     assert not [process.cmdline() for process in survivors(workspace)]
