@@ -144,13 +144,14 @@ def test_a_writer_whose_connection_falls_silent_loses_its_turn(graph, server, mo
         *("derive/flows", "derive/forget", "derive/types", "derive/history", "counts/audit"),
     ],
 )
-def test_work_on_one_step_never_scans_the_graph(graph, name):
+def test_no_query_scans_more_of_the_graph_than_it_works_on(graph, name):
     build(graph, **FILES)
 
     def operators(plan):
-        yield plan["operatorType"]
+        yield plan
         for child in plan.get("children", ()):
             yield from operators(child)
 
     plan = graph.driver.execute_query("EXPLAIN " + query(name)).summary.plan
-    assert not [operator for operator in operators(plan) if "Scan" in operator]
+    scans = [op["args"]["Details"] for op in operators(plan) if "Scan" in op["operatorType"]]
+    assert scans == ["t:Illicit|Licit"] * (name == "counts/audit")

@@ -21,7 +21,7 @@ from ml.features import (
 from ml.features.labels import ROUTES, WINDOW
 from ml.features.neighbourhoods import NEIGHBOURHOODS
 from ml.features.walks import Hops
-from tests.ml.detector.subgraphs import shapes, subgraph
+from tests.ml.subgraphs import shapes, subgraph
 
 nan = np.nan
 

@@ -1,29 +1,16 @@
 """Small steps for the encoders' tests, built without a database."""
 
 import numpy as np
-import pandas as pd
 
 from ml.encoders import Example
-from ml.subgraph import HISTORY_COLUMNS, Subgraph
+from tests.ml import subgraphs
 
 
 def subgraph(txs, edges=(), flows=(), step=1):
     """`edges` are (tx, address number, spends), and `flows` are (source, target)."""
-    tx, address, spends = np.array(edges, np.int64).reshape(-1, 3).T
-    addresses, add = np.unique(address, return_inverse=True)
-    columns = {"tx": tx, "add": add, "spends": spends > 0, "value": np.nan}
-    return Subgraph(
-        step=step,
-        txs=pd.DataFrame({"id": [f"t{i}" for i in range(txs)]}),
-        features=np.zeros((txs, 0), np.float32),
-        feature_names=(),
-        adds=pd.DataFrame(
-            {"address": [f"a{i}" for i in addresses], **dict.fromkeys(HISTORY_COLUMNS, 0)}
-        ),
-        edges=pd.DataFrame(columns).drop_duplicates(),
-        flows=pd.DataFrame(np.array(flows, np.int64).reshape(-1, 2), columns=["source", "target"]),
-        parents=pd.DataFrame(columns=["tx", "parent_id", "parent_step"]),
-    )
+    edges = dict.fromkeys(map(tuple, edges))
+    inputs, outputs = ([(tx, a) for tx, a, spends in edges if spends == side] for side in (1, 0))
+    return subgraphs.subgraph(txs, flows, inputs, outputs, step=step)
 
 
 def random_subgraph(random, txs, addresses, edges, step=1):

@@ -126,7 +126,7 @@ def test_attention_is_the_equations_weight_of_each_instance():
 
     assert found["weight"].is_monotonic_decreasing
     assert found.set_index(["metapath", "address", "neighbour"])["weight"].to_dict() == {
-        ("ABC"[p], f"a{a}", f"t{u}"): pytest.approx(
+        ("ABC"[p], str(a), f"t{u}"): pytest.approx(
             heads.numpy().mean() * [1, 2, 5][p] / 8, rel=1e-4
         )
         for (_, p, a, u), heads in weights.items()
