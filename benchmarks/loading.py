@@ -33,7 +33,7 @@ BEYOND_THEM = ("derive/types", "derive/history")
 
 
 def run(data: Data) -> Iterator[Row]:
-    if data.size != "tenfold":  # where `pipeline` times the load, and pandas would need over 20 GB
+    if data.size != "tenfold":  # where `pipeline` times the load, and pandas would hold it all
         yield from _first_loads(data)
     yield _one_step(data)
 
