@@ -161,7 +161,7 @@ def test_a_load_during_the_export_leaves_nothing(txsift, graph, small, out, monk
     monkeypatch.setattr(export, "subgraph", interrupted)
     result = txsift("export", "--out", out)
 
-    assert (result.exit_code, "changed during the export" in result.stderr) == (2, True)
+    assert (result.exit_code, "changed while it was read" in result.stderr) == (2, True)
     assert list(out.parent.iterdir()) == []
 
 
