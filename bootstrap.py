@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Install txsift into .venv, then run the demo or the tests. Needs only Python 3.11 or later."""
+"""Install txsift into .venv, then run the demo or the tests. Needs only Python 3.14 or later."""
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,27 +12,35 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 TOOLS = ROOT / ".uv"
 UV = "uv==0.14.0"
+OLDEST = (3, 14)
+# DGL has no build for this Python, but its wheel for 3.11 runs on it.
+DGL = ("--python-version", "3.11", "--no-deps", "dgl==1.1.3")
 
 
 def call(*command: object) -> bool:
     return subprocess.run([str(part) for part in command], cwd=ROOT).returncode == 0
 
 
+def is_usable(environment: Path) -> bool:
+    """Whether the virtual environment exists, and its Python is recent enough."""
+    python = environment / "bin" / "python"
+    return python.exists() and call(python, "-c", f"import sys; exit(sys.version_info < {OLDEST})")
+
+
 def install() -> None:
-    uv = TOOLS / "bin" / "uv"
+    uv, python = TOOLS / "bin" / "uv", ENVIRONMENT / "bin" / "python"
     if not uv.exists() and not (
         call(sys.executable, "-m", "venv", TOOLS)
         and call(TOOLS / "bin" / "pip", "install", "-q", "--disable-pip-version-check", UV)
     ):
         sys.exit("Could not install uv. On Debian and Ubuntu, install python3-venv first.")
-    python = ENVIRONMENT / "bin" / "python"
-    # DGL installs only on Python 3.11, which uv finds or downloads. All else runs on later ones.
-    preferred = sys.executable if sys.version_info[:2] == (3, 11) else "3.11"
-    if not python.exists() and not call(uv, "venv", "-q", "--python", preferred, ENVIRONMENT):
-        print("Python 3.11 is not to be had, so the models that need DGL are left out.")
+    if not is_usable(ENVIRONMENT):
+        if ENVIRONMENT.exists():
+            print(f"Replacing {ENVIRONMENT}, whose Python is too old or is gone.", flush=True)
+            shutil.rmtree(ENVIRONMENT)
         call(uv, "venv", "-q", "--python", sys.executable, ENVIRONMENT)
-    packages = ["-r", "requirements.lock", "-e", "."]
-    if not call(uv, "pip", "install", "--python", python, "--compile-bytecode", *packages):
+    pip = (uv, "pip", "install", "--python", python, "--compile-bytecode")
+    if not (call(*pip, "-r", "requirements.lock", "-e", ".") and call(*pip, *DGL)):
         sys.exit("Could not install the packages; see above.")
 
 
@@ -40,8 +49,8 @@ def main() -> None:
     parser.add_argument("then", choices=["install", "demo", "test"])
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for the demo or pytest")
     options = parser.parse_args()
-    if sys.version_info < (3, 11) or os.name == "nt":
-        sys.exit("txsift needs Python 3.11 or later, on Linux or macOS. On Windows, use WSL 2.")
+    if sys.version_info < OLDEST or os.name == "nt":
+        sys.exit("txsift needs Python 3.14 or later, on Linux or macOS. On Windows, use WSL 2.")
     install()
     print(f"Installed. To use txsift: source {ENVIRONMENT / 'bin' / 'activate'}", flush=True)
     if options.then != "install":

@@ -2,11 +2,9 @@
 
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.data import ALL_SIZES, FEATURES, Data
 from benchmarks.measure import Row, Timing, median, txsift
-from ml.optional import Unavailable, require_dgl
 
 SIZES = ALL_SIZES
 
@@ -33,7 +31,16 @@ def run(data: Data) -> Iterator[Row]:
         {"ml runs": ["ml", "runs"]},
         {"ml explain": ["ml", "explain"]},
         {"ml explain ID": ["ml", "explain", tx]},
-        _dgl(last, out),
+        {
+            "export --format dgl --steps LAST": [
+                "export",
+                "--format=dgl",
+                "--steps",
+                last,
+                "--out",
+                out,
+            ]
+        },
         {
             "remove --step LAST": ["remove", "--step", last],
             "load LAST": ["load", step],
@@ -51,12 +58,3 @@ def run(data: Data) -> Iterator[Row]:
         rounds = [[once(*arguments) for arguments in line.values()] for _ in range(data.repeats)]
         for name, runs in zip(line, zip(*rounds, strict=True), strict=True):
             yield Row(f"`{name}`", median(runs))
-
-
-def _dgl(step: int, out: Path) -> dict[str, list[object]]:
-    try:
-        require_dgl("This export")
-    except Unavailable:
-        return {}
-    arguments = ["export", "--format", "dgl", "--steps", step, "--out", out]
-    return {"export --format dgl --steps LAST": arguments}

@@ -49,7 +49,7 @@ def frozen(graph: Graph, store: Store, runs: Path, seed: int) -> Result:
     return evaluation.evaluate(graph, store, trained) | {"magnn": stacked}
 
 
-def against(truth: "pd.Series[int]", graph: Graph, store: Store, trained: Run) -> Result:
+def against(truth: pd.Series[int], graph: Graph, store: Store, trained: Run) -> Result:
     """The run's results on labels that its graph does not hold."""
     store.fill(InProcess(graph), TEST)
     rows = pd.concat(scoring.scored(store, trained, step) for step in TEST)

@@ -18,7 +18,7 @@ def step_on(text: str, window_days: int) -> int:
             parse(text, default=datetime(2000, 1, 1)).date(),
             parse(text, default=datetime(2004, 3, 2), dayfirst=not text[:4].isdecimal()).date(),
         }
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise TxsiftError(f"{text!r} is not a step or a date; write one like 2024-05-01.") from None
     if len(days) > 1:
         raise TxsiftError(f"{text!r} could be more than one day; write it like 2024-05-01.")

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
@@ -15,9 +15,8 @@ from cypher.lock import Lock
 from cypher.texts import query
 
 FORMAT = 1
-Result = TypeVar("Result")
-Rows = list[dict[str, Any]]
-Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
+type Rows = list[dict[str, Any]]
+type Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Graph:
     def write(self, name: str, /, **parameters: object) -> Rows:
         return self.atomically(lambda run: run(name, **parameters))
 
-    def atomically(self, work: Callable[[Run], Result]) -> Result:
+    def atomically[Result](self, work: Callable[[Run], Result]) -> Result:
         """Commit all the queries that `work` runs, or none. It may be called again."""
 
         @neo4j.unit_of_work(metadata=self._lock.tag if self._lock else None)

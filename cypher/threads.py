@@ -4,16 +4,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 from tqdm import tqdm
 
-Result = TypeVar("Result")
 
-
-def each_step(
+def each_step[Result](
     work: Callable[[int], Result], steps: Sequence[int], threads: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`work(step)` in threads, a few steps ahead of the reader. The results come in order.
 
     Closing it drops the steps that have not begun, and waits for the others.
@@ -30,5 +27,7 @@ def each_step(
         pool.shutdown(cancel_futures=True)
 
 
-def progress(results: Iterable[Result], doing: str, steps: Sequence[int]) -> Iterable[Result]:
+def progress[Result](
+    results: Iterable[Result], doing: str, steps: Sequence[int]
+) -> Iterable[Result]:
     return tqdm(results, doing, len(steps), unit="step", disable=None, leave=False)

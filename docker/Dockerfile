@@ -1,6 +1,5 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t txsift .
-# Python 3.11 is the last for which DGL has wheels.
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-trixie AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source
 RUN uv venv /opt/txsift
@@ -10,10 +9,12 @@ ENV VIRTUAL_ENV=/opt/txsift UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 # versions: torch's CPU build then leaves out gigabytes of CUDA.
 COPY pyproject.toml requirements.lock ./
 RUN uv pip install --torch-backend cpu --constraints requirements.lock --requirements pyproject.toml
+# DGL has no build for this Python, but its wheel for 3.11 runs on it.
+RUN uv pip install --python-version 3.11 --no-deps dgl==1.1.3
 COPY . .
 RUN uv pip install --no-deps .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 # LightGBM needs OpenMP.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 \

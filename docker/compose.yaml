@@ -14,7 +14,7 @@ x-txsift: &txsift
 
 services:
   neo4j:
-    image: neo4j:5.26-community
+    image: neo4j:2026.08.1-community
     restart: unless-stopped
     stop_grace_period: 2m
     environment:
@@ -24,6 +24,9 @@ services:
       NEO4J_db_tx__log_rotation_retention__policy: keep_none
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_client_allow__telemetry: "false"
+      NEO4J_dbms_fleet__manager_enabled: "false"
+      NEO4J_server_fleet__discovery_enabled: "false"
+      NEO4J_server_http_x__forward_enabled: "false"
     ports:
       - 127.0.0.1:7474:7474
       - 127.0.0.1:7687:7687

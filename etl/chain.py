@@ -19,7 +19,7 @@ HASH = r"^[0-9a-fA-F]{64}$"
 Hash = Annotated[str, msgspec.Meta(pattern=HASH, max_length=64)]
 Address = Annotated[str, msgspec.Meta(max_length=MAX_ADDRESS)]
 Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
-Payment = tuple[str | None, int]  # address, satoshis
+type Payment = tuple[str | None, int]  # address, satoshis
 
 # Old nodes make up an address for a bare key, and bitcoin-etl one for any script that has none.
 NO_ADDRESS = frozenset(("pubkey", "multisig", "nulldata", "nonstandard"))

@@ -38,7 +38,7 @@ class Delivery(BaseModel):
         return self.refused or ("loaded" if self.done else "some rows wait for their transactions")
 
 
-Deliveries = dict[str, Delivery]  # by name, in order of arrival
+type Deliveries = dict[str, Delivery]  # by name, in order of arrival
 
 
 def look(inbox: Path, known: Deliveries, settle_seconds: float) -> Deliveries:

@@ -21,7 +21,7 @@ from cypher.graph import Graph
 from flows.orchestration import NO_ANALYTICS
 from flows.settings import Settings
 from flows.workspace import open_graph
-from ml.workers import InProcess, Item, Result, Workers
+from ml.workers import InProcess, Workers
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class OnDask:
     client: Any  # Dask's, which has no type annotations
     shared: Shared
 
-    def map(
+    def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
         from distributed import KilledWorker

@@ -23,7 +23,7 @@ def load(paths: Sequence[Path], window_days: int | None) -> dict[str, Any]:
 
 
 def scrape(
-    server: "Server", paths: Sequence[Path], window_days: int | None, labelled: bool, totals: bool
+    server: Server, paths: Sequence[Path], window_days: int | None, labelled: bool, totals: bool
 ) -> dict[str, Any]:
     import etl.scrape
 

@@ -106,7 +106,7 @@ def _scrape(ledger: Ledger, hashes: list[str], window_days: int | None) -> int:
     return int(got)
 
 
-def _retrain(graph: Graph, store: "Store", ledger: Ledger, options: Facts) -> str | None:
+def _retrain(graph: Graph, store: Store, ledger: Ledger, options: Facts) -> str | None:
     """The name of a new run, if labels have arrived and suffice for one."""
     from ml import export, issuing, splits
     from ml.runs import saved_runs
@@ -132,7 +132,7 @@ def _retrain(graph: Graph, store: "Store", ledger: Ledger, options: Facts) -> st
     return run.name if run else None
 
 
-def _issue(graph: Graph, store: "Store", ledger: Ledger) -> Path | None:
+def _issue(graph: Graph, store: Store, ledger: Ledger) -> Path | None:
     """Score the steps that hold something new, and publish their new alerts."""
     from ml import export, issuing
     from ml.runs import Run

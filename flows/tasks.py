@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 for package in PACKAGES:
     logging.getLogger(package).setLevel(logging.INFO)
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 NO_SERVER = "There is no server to scrape; set TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."
 
@@ -68,7 +68,7 @@ def _working() -> Iterator[tuple[Graph, Workers]]:
 
 
 @contextmanager
-def new_store() -> Iterator["Store"]:
+def new_store() -> Iterator[Store]:
     """Scratch space that a flow's stages share. It travels as a path."""
     from ml.store import open_store
 
@@ -121,7 +121,7 @@ def train_options(model: str, split: str, per_step: int | None, compare: bool, s
 
 
 @stage
-def train(store: "Store", until: str | int | None, options: Facts) -> "Run":
+def train(store: Store, until: str | int | None, options: Facts) -> Run:
     from ml import training
     from ml.runs import TrainOptions
 
@@ -133,7 +133,7 @@ def train(store: "Store", until: str | int | None, options: Facts) -> "Run":
 
 
 @stage
-def audit(store: "Store", run: "Run") -> Facts:
+def audit(store: Store, run: Run) -> Facts:
     from ml import auditing, evaluation
 
     with open_graph() as graph:
@@ -142,7 +142,7 @@ def audit(store: "Store", run: "Run") -> Facts:
 
 
 @stage
-def evaluate(store: "Store", run: "Run") -> Facts:
+def evaluate(store: Store, run: Run) -> Facts:
     from ml import evaluation
 
     with _working() as (graph, workers):
@@ -150,7 +150,7 @@ def evaluate(store: "Store", run: "Run") -> Facts:
 
 
 @stage
-def explain(store: "Store", run: "Run") -> Facts:
+def explain(store: Store, run: Run) -> Facts:
     from ml import explaining
 
     with _working() as (graph, workers):
@@ -160,7 +160,7 @@ def explain(store: "Store", run: "Run") -> Facts:
 
 
 @stage
-def score(store: "Store", run: "Run", steps: Sequence[int] | None, out: Path) -> Facts:
+def score(store: Store, run: Run, steps: Sequence[int] | None, out: Path) -> Facts:
     from ml import scoring
 
     with _working() as (graph, workers):
@@ -168,7 +168,7 @@ def score(store: "Store", run: "Run", steps: Sequence[int] | None, out: Path) ->
 
 
 @stage
-def report(store: "Store", run: "Run", result: Facts, title: str) -> Path:
+def report(store: Store, run: Run, result: Facts, title: str) -> Path:
     from ml.report.run import write_report
 
     with _working() as (graph, workers):

@@ -29,7 +29,7 @@ class AlertRule:
         scores: ArrayLike,
         per_step: int | None = None,
         positives_only: bool = False,
-    ) -> "AlertRule":
+    ) -> AlertRule:
         """The threshold with the best F1 on validation, of those that spare half the licit rows.
 
         Without licit labels F1 is unknown, and recall² / alerts, which is proportional to
@@ -85,7 +85,7 @@ def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
             file.write(",".join(FIRST_COLUMNS) + "\n")
 
 
-def as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
+def as_text(cells: pd.Series[str]) -> pd.Series[str]:
     """An apostrophe before each cell that a spreadsheet would run as a formula."""
     # The csv module would not quote a lone carriage return. And where a spreadsheet splits at
     # semicolons or tabs, a cell starts after each of those too.

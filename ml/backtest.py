@@ -33,8 +33,8 @@ log = logging.getLogger(__name__)
 
 LONGER_BY = (1, 3, 7)  # the delays that the chosen one is compared with
 
-Case = tuple[int, int]  # a step, and the delay at which it is scored
-Fit = tuple[int, dict[Case, Scores]]  # the last step whose labels it knew, and its log-odds
+type Case = tuple[int, int]  # a step, and the delay at which it is scored
+type Fit = tuple[int, dict[Case, Scores]]  # the last step whose labels it knew, and its log-odds
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from ml.trees import Trees
 
-Floats = NDArray[np.float64]
-Matrix = NDArray[np.float32]
+type Floats = NDArray[np.float64]
+type Matrix = NDArray[np.float32]
 
 # A tree's cost grows faster than its rows. This is twice what Elliptic has labelled.
 ROWS_A_TREE = 100_000

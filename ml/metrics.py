@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ml.splits import ELLIPTIC_STEPS
 from ml.subgraph import ILLICIT
 
-Result = dict[str, Any]
+type Result = dict[str, Any]
 
 ENOUGH_CASES = 10  # of each class, for a verdict
 RESAMPLES = 200

@@ -1,10 +1,18 @@
-"""DGL, which only some platforms have. The main job never needs it."""
+"""DGL, which is installed apart from txsift. Only the baselines and the DGL export need it."""
 
 import importlib
 import os
+import shlex
+import sys
+import sysconfig
+import warnings
 from typing import Any
 
 from cypher.errors import TxsiftError
+
+# The last DGL that works with a current torch. It has no build past Python 3.11, so it cannot be
+# a declared dependency; but that wheel runs on later ones, with ctypes in place of Cython.
+DGL_WHEEL = ("--python-version", "3.11", "--no-deps", "dgl==1.1.3")
 
 
 class Unavailable(TxsiftError):
@@ -12,12 +20,12 @@ class Unavailable(TxsiftError):
 
 
 def require_dgl(purpose: str) -> Any:
-    """The `dgl` module, or an error that says what `purpose` needs."""
+    """The `dgl` module, or an error with the command that installs it."""
     os.environ["DGLBACKEND"] = "pytorch"  # or DGL prints a notice and writes to the home folder
     try:
-        return importlib.import_module("dgl")
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            return importlib.import_module("dgl")
     except ImportError as error:
-        raise Unavailable(
-            f"{purpose} needs DGL, which is not installed; "
-            "install txsift with Python 3.11 on Linux or macOS to get it"
-        ) from error
+        target = ("--target", sysconfig.get_path("platlib"))
+        command = shlex.join([sys.executable, "-m", "pip", "install", *target, *DGL_WHEEL])
+        raise Unavailable(f"{purpose} needs DGL. Install it with: {command}") from error

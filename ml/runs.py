@@ -79,7 +79,7 @@ class Run:
     manifest: Manifest
 
     @classmethod
-    def open(cls, runs: Path, name: str | None = None) -> "Run":
+    def open(cls, runs: Path, name: str | None = None) -> Run:
         """The run in `runs` with this name, or the one at this path; by default the latest."""
         names = saved_runs(runs)
         if name is None and not names:

@@ -83,7 +83,7 @@ class Split:
     def _of(self, *parts: str) -> pd.DataFrame:
         return self.rows[self.rows["part"].isin(parts)]
 
-    def _dealt_to(self, parts: tuple[str, ...], ids: "pd.Series[str]") -> NDArray[np.bool_]:
+    def _dealt_to(self, parts: tuple[str, ...], ids: pd.Series[str]) -> NDArray[np.bool_]:
         """Whether each would be in `parts` if unlabelled. A hash keeps this so as a step fills."""
         if self.kind == "temporal":
             return np.ones(len(ids), bool)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import pandas as pd
 
@@ -18,8 +18,6 @@ from ml import export
 from ml.features import named_features
 from ml.subgraph import Subgraph
 from ml.workers import Workers
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Store:
     feature_names: tuple[str, ...]
 
     @classmethod
-    def of(cls, graph: Graph, folder: Path, scope: str = "all") -> "Store":
+    def of(cls, graph: Graph, folder: Path, scope: str = "all") -> Store:
         if not (digests := graph.digests()):
             raise EmptyGraphError
         return cls(folder, scope, digests, tuple(export.feature_names(graph)))
@@ -71,7 +69,7 @@ class Store:
     def has_addresses(self, steps: Iterable[int]) -> bool:
         return any(self.txs(step)["has_addresses"].any() for step in steps)
 
-    def memo(self, key: str, compute: Callable[[], Value]) -> Value:
+    def memo[Value](self, key: str, compute: Callable[[], Value]) -> Value:
         """`compute()`, once for each key. The key must be usable as a file's name."""
         name = f"memo-{key}"
         if (self.folder / name).exists():

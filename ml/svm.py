@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve
 from scipy.optimize import brentq
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 MOST_STEPS = 200
 TOLERANCE = 1e-8  # of the loss that a step may still gain

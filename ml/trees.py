@@ -40,7 +40,7 @@ class Trees:
             raise ValueError("the arrays do not describe trees")
 
     @classmethod
-    def of_forest(cls, forest: Any) -> "Trees":
+    def of_forest(cls, forest: Any) -> Trees:
         """A RandomForestClassifier, whose output is the probability of class 1."""
         trees = [estimator.tree_ for estimator in forest.estimators_]
         nodes = [
@@ -53,7 +53,7 @@ class Trees:
         return cls._joined(nodes, 0.0)
 
     @classmethod
-    def of_boosting(cls, boosting: Any) -> "Trees":
+    def of_boosting(cls, boosting: Any) -> Trees:
         """A HistGradientBoostingClassifier, whose output is the log-odds of class 1."""
         nodes = [
             (
@@ -66,7 +66,7 @@ class Trees:
         return cls._joined(nodes, boosting._baseline_prediction.item())
 
     @classmethod
-    def _joined(cls, trees: list[tuple[Any, ...]], offset: float) -> "Trees":
+    def _joined(cls, trees: list[tuple[Any, ...]], offset: float) -> Trees:
         sizes = np.array([len(tree[0]) for tree in trees])
         roots = np.cumsum(sizes) - sizes
         left, right, feature, threshold, missing_left, value, cover = (

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from tqdm import tqdm
 
 from cypher.graph import Graph
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 class Workers(Protocol):
-    def map(
+    def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
         """Yield `job(graph, item)` for each item, in order.
@@ -30,7 +27,7 @@ class InProcess:
 
     graph: Graph
 
-    def map(
+    def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
         for item in tqdm(items, desc=description, disable=None, leave=False):

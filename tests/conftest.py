@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from cypher.graph import connect
 from cypher.server.process import Options, password_file
 from cypher.server.sharing import running
-from flows.cli import invoke
+from flows import cli
 from tests.builders import wipe
 
 settings.register_profile(
@@ -73,10 +73,16 @@ def graph(server):
 
 
 @pytest.fixture
-def txsift(server, graph, monkeypatch):
+def txsift(invoke, server, graph, monkeypatch):
     """Runs a command line in this process, on `graph`."""
     for name, value in server.environment.items():
         monkeypatch.setenv(name, value)
+    return invoke
+
+
+@pytest.fixture
+def invoke():
+    """Runs a command line in this process, on the graph that the environment names."""
 
     def run(*arguments):
         with (
@@ -84,7 +90,7 @@ def txsift(server, graph, monkeypatch):
             redirect_stderr(io.StringIO()) as err,
             pytest.raises(SystemExit) as ending,
         ):
-            invoke([str(argument) for argument in arguments])
+            cli.invoke([str(argument) for argument in arguments])
         return Outcome(ending.value.code or 0, out.getvalue(), err.getvalue())
 
     return run

@@ -6,7 +6,7 @@ import pooch
 from cypher.server.jars import LOCK
 
 # 5.24.0 is the last Browser that was published as a jar.
-ROOTS = "org.neo4j:neo4j:5.26.30+org.neo4j.client:neo4j-browser:5.24.0"
+ROOTS = "org.neo4j:neo4j:2026.08.1+org.neo4j.client:neo4j-browser:5.24.0"
 
 
 def main() -> None:

@@ -27,8 +27,9 @@ def running(home: Path, options: Options | None = None) -> Iterator[Server]:
     lease = FileLock(home / "users" / f"{uuid.uuid4().hex}.lock", thread_local=False)
     try:
         with _turn(home):
+            alone = not _has_users(home)
             lease.acquire()
-            server = _started(home, options or Options())
+            server = _started(home, options or Options(), alone)
         yield server
     except GraphError as error:
         if cause := process.shortage(home):
@@ -56,12 +57,14 @@ def _turn(home: Path, wait: bool = True) -> FileLock:
     return FileLock(home / "turn.lock", blocking=wait)
 
 
-def _started(home: Path, options: Options) -> Server:
+def _started(home: Path, options: Options, alone: bool) -> Server:
+    """`alone` says that no other command is using the server, so it may be restarted."""
     if (server := process.find(home)) and not (home / "stopping").exists():
         process.await_ready(home)
-        if not _has_halted(server, home):
+        halted = _has_halted(server, home)
+        if not (halted or (alone and process.is_outdated(server))):
             return server
-        process.stop(server, home, at_once=True)
+        process.stop(server, home, at_once=halted)
     else:
         if server:  # whoever was stopping it was killed
             process.stop(server, home)

@@ -18,7 +18,7 @@ MAX_UNPACKED = 200 * 2**30
 MAX_RATIO, SMALL = 200, 64 * 2**20
 MAX_NESTING = 3
 
-Opener = Callable[[], IO[bytes]]
+type Opener = Callable[[], IO[bytes]]
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ BLOCK = 8 * 2**20
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 60
 
-_Parsed = tuple[pa.Table, list[pyarrow.csv.InvalidRow]]  # and the rows of another width
+type _Parsed = tuple[pa.Table, list[pyarrow.csv.InvalidRow]]  # and the rows of another width
 
 
 @dataclass(frozen=True)

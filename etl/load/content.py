@@ -61,7 +61,7 @@ class Content:
             _frame(links, LINK_TYPES),
         )
 
-    def of(self, ids: "pd.Index[str]") -> Self:
+    def of(self, ids: pd.Index[str]) -> Self:
         """The content with just these transactions; those that are new to it are blank."""
         if ids.equals(self.txs.index):
             return replace(self, txs=self.txs.copy())
@@ -74,10 +74,10 @@ class Content:
             links=self.links[self.links["id"].isin(ids)],
         )
 
-    def without(self, ids: "Sequence[str] | pd.Index[str]") -> Self:
+    def without(self, ids: Sequence[str] | pd.Index[str]) -> Self:
         return self.of(self.txs.index[~self.txs.index.isin(ids)])
 
-    def joined(self, other: "Content", renamed: dict[str, str]) -> "Content":
+    def joined(self, other: Content, renamed: dict[str, str]) -> Content:
         """Both contents' transactions, `other`'s under the ids that `renamed` gives them."""
 
         def indexed(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:

@@ -118,7 +118,7 @@ def _edge_list(content: Content, new: Arrivals) -> Content:
     return replace(content, links=_stack(links, listed, LINK_TYPES, distinct=True))
 
 
-def _unscraped(content: Content, ids: "pd.Index[str]") -> Content:
+def _unscraped(content: Content, ids: pd.Index[str]) -> Content:
     """A copy in which these transactions have no amounts, address edges or spent hashes."""
     txs, links = content.txs.copy(), content.links
     txs.loc[ids, CHAIN_COLUMNS] = pd.NA

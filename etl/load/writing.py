@@ -97,13 +97,13 @@ def _beyond(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     return rows if rows.empty or others.empty else rows.merge(others, how="left_anti")
 
 
-def _distinct(keys: "pd.Series[str]") -> "pd.Index[str]":
+def _distinct(keys: pd.Series[str]) -> pd.Index[str]:
     distinct: pd.Index[str] = pd.Index(keys.unique(), dtype=object)
     return distinct
 
 
 def _edges(
-    name: str, edges: pd.DataFrame, txs: "pd.Index[str]", adds: "pd.Index[str]"
+    name: str, edges: pd.DataFrame, txs: pd.Index[str], adds: pd.Index[str]
 ) -> dict[str, list[int]]:
     return {
         f"{name}_tx": txs.get_indexer(pd.Index(edges["id"], dtype=object)).tolist(),
@@ -137,7 +137,7 @@ def _transactions(run: Run, query: str, step: int, content: Content) -> None:
         run(query, step=step, rows=rows)
 
 
-def _cells(column: "pd.Series[Any]") -> list[Any]:
+def _cells(column: pd.Series[Any]) -> list[Any]:
     """Plain Python values, with None for the missing."""
     cells: list[Any] = pa.array(column, from_pandas=True).to_pylist()
     return cells

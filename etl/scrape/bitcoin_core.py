@@ -71,7 +71,7 @@ def _request(client: Client, hashes: Sequence[str]) -> list[bytes | Failure]:
         return _request(client, hashes[:half]) + _request(client, hashes[half:])
     try:
         answers = {str(one.id): one for one in msgspec.json.decode(body, type=list[_Answer])}
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         said = client.quote(body[:2000].decode(errors="replace"))
         raise Failure(f"HTTP {status} {said} is not a JSON-RPC batch") from None
     return [_result(client, answers.get(str(at))) for at in range(len(hashes))]

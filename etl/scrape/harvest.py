@@ -66,7 +66,7 @@ class _Work:
         resource: Resource[Any],
         names: Sequence[str],
         replies: Replies,
-        bar: "tqdm[Any]",
+        bar: tqdm[Any],
     ) -> None:
         self.client, self.resource, self.replies, self.bar = client, resource, replies, bar
         size = resource.batch

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import msgspec
 
 from etl.scrape.client import Client, Failure
 
-Row = TypeVar("Row")
-
 
 @dataclass(frozen=True)
-class Resource(Generic[Row]):
+class Resource[Row]:
     """Something that a server has for each name, such as a transaction for each hash."""
 
     prefix: str  # of its keys in the cache

@@ -12,7 +12,7 @@ from etl.scrape import bitcoin_core, esplora
 from etl.scrape.cache import Replies
 from etl.scrape.client import Client
 from etl.scrape.harvest import harvest
-from etl.scrape.resource import Resource, Row
+from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError, Server
 from etl.tables import Tables
 
@@ -55,7 +55,7 @@ class Scraper:
             "stopped": self.stopped and str(self.stopped),
         }
 
-    def _get(
+    def _get[Row](
         self, kind: Resource[Row], names: Sequence[str], heading: str, alike: list[Resource[Row]]
     ) -> Iterator[tuple[str, Row, date]]:
         """`alike` are the kinds of reply in the cache that will do."""

@@ -10,7 +10,7 @@ from random import Random
 
 from etl.simulate.ledger import Ledger, Payment, Transaction, Wallet, total
 
-Activity = Iterator[Transaction | None]
+type Activity = Iterator[Transaction | None]
 
 
 class Economy:

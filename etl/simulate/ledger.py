@@ -12,7 +12,7 @@ DUST = 546
 class Coin:
     """Output number `index` of `parent`."""
 
-    parent: "Transaction" = field(repr=False)
+    parent: Transaction = field(repr=False)
     index: int
     address: str
     value: int

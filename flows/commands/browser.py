@@ -49,7 +49,7 @@ def browser(
         webbrowser.open(url)
 
 
-def _explain_own_server(settings: "Settings") -> None:
+def _explain_own_server(settings: Settings) -> None:
     from cypher.browser import write_files
     from flows.workspace import open_graph
 

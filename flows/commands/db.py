@@ -63,7 +63,7 @@ def status(as_json: JsonFlag = False) -> None:
     print("`txsift db browser` opens Neo4j Browser with the saved queries.")
 
 
-def _own_server() -> "Settings":
+def _own_server() -> Settings:
     from flows.settings import Settings
 
     settings = Settings()

@@ -70,12 +70,12 @@ def query(
             print(f"The first {TABLE_ROWS} of {len(rows):,} rows; --csv and --json give them all.")
 
 
-def _listed(saved: "Query") -> dict[str, Any]:
+def _listed(saved: Query) -> dict[str, Any]:
     takes = [key if value is None else f"{key}={value}" for key, value in saved.defaults.items()]
     return {"name": saved.name, "shows": saved.title, "parameters": takes}
 
 
-def _named(chosen: "Query", values: list[str]) -> dict[str, str]:
+def _named(chosen: Query, values: list[str]) -> dict[str, str]:
     given: dict[str, str] = {}
     for value in values:
         key, equals, text = value.partition("=")
@@ -88,7 +88,7 @@ def _named(chosen: "Query", values: list[str]) -> dict[str, str]:
     return given
 
 
-def _typed(graph: "Graph", key: str, text: str, own: bool) -> object:
+def _typed(graph: Graph, key: str, text: str, own: bool) -> object:
     """Ids stay text though they look like numbers. In a user's file, other values are JSON."""
     if key in STEPS:
         return _small(key, graph.step_of(text))
@@ -157,7 +157,7 @@ def _readable(row: dict[str, Any], window_days: int | None) -> dict[str, object]
     }
 
 
-def _write_csv(columns: list[str], rows: "Rows", out: Path | None) -> None:
+def _write_csv(columns: list[str], rows: Rows, out: Path | None) -> None:
     import pandas as pd
 
     from cypher.files import whole

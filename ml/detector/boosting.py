@@ -62,7 +62,7 @@ class Boosted:
         (folder / "trees.json").write_text(json.dumps(about))
 
     @classmethod
-    def load(cls, folder: Path) -> "Boosted":
+    def load(cls, folder: Path) -> Boosted:
         booster = lightgbm.Booster(model_str=(folder / "trees.txt").read_text())
         about = json.loads((folder / "trees.json").read_text())
         return cls(booster, about["columns"], Calibration(*about["calibration"]))

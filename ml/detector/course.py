@@ -1,7 +1,7 @@
 """One fit of the detector: what it learns from, what validation chooses, and the refit."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import cycle
 from typing import Any
 
@@ -82,7 +82,7 @@ class Course:
         """On training and validation together."""
         parts = (self.train, self.val)
         steps = sorted(self.train.keys() | self.val.keys())
-        both = {s: np.max([part[s] for part in parts if s in part], axis=0) for s in steps}
+        both = {s: reduce(np.maximum, [part[s] for part in parts if s in part]) for s in steps}
         examples = self._examples(both)
         return boost([(examples, informative(examples))], self.seed)[0]
 

@@ -23,7 +23,7 @@ class Examples:
     x: pd.DataFrame
     rows: pd.DataFrame
 
-    def with_column(self, name: str, values: Callable[[int], NDArray[np.float32]]) -> "Examples":
+    def with_column(self, name: str, values: Callable[[int], NDArray[np.float32]]) -> Examples:
         """`values(step)` has an entry for each of the step's transactions."""
         by_step = self.rows.groupby("step")["position"]
         column = np.concatenate([values(cast(int, step))[position] for step, position in by_step])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ml.features import CATALOGUE, Trace, label_features, remembered, trace
 from ml.store import Store
 
-Targets = dict[int, NDArray[np.int8]]  # by step, in order: each transaction's label, or UNKNOWN
+type Targets = dict[int, NDArray[np.int8]]  # by step, in order: each label, or UNKNOWN
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Detector:
         self._findings: dict[str, Any] = {}
 
     @cached_property
-    def encoder(self) -> "Encoder | None":
+    def encoder(self) -> Encoder | None:
         """Loaded on first use: where MAGNN is not stacked, scoring need not wait for PyTorch."""
         if self._encoder_file is None or not self._encoder_file.exists():
             return None

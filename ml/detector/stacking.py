@@ -22,8 +22,8 @@ class Stack:
     """`encoder` has learnt from every training step, and `unaware[step]` not from that one."""
 
     store: Store
-    encoder: "Encoder"
-    unaware: dict[int, "Encoder"]
+    encoder: Encoder
+    unaware: dict[int, Encoder]
     key: str = field(default_factory=lambda: uuid4().hex)
 
     def for_scoring(self, step: int) -> NDArray[np.float32]:
@@ -39,7 +39,7 @@ class Stack:
         )
 
 
-def logits(encoder: "Encoder", store: Store, step: int) -> NDArray[np.float32]:
+def logits(encoder: Encoder, store: Store, step: int) -> NDArray[np.float32]:
     from ml.models.embedded import example
 
     return encoder.encode(example(store, step)).logits

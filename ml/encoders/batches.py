@@ -12,7 +12,7 @@ from ml.encoders.network import Indices, Layout, Network
 from ml.features import address_features
 from ml.subgraph import Subgraph
 
-Features = NDArray[np.floating] | pd.DataFrame
+type Features = NDArray[np.floating] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Batch:
     layout: Layout
 
     @classmethod
-    def of(cls, example: Example, rows: Indices, network: type[Network]) -> "Batch":
+    def of(cls, example: Example, rows: Indices, network: type[Network]) -> Batch:
         subgraph, given = example.subgraph, example.address_features
         adds = address_features(subgraph) if given is None else given
         if (len(example.features), len(adds)) != (len(subgraph.txs), len(subgraph.adds)):
@@ -56,7 +56,7 @@ class Batch:
         )
 
     @classmethod
-    def load(cls, path: Path) -> "Batch":
+    def load(cls, path: Path) -> Batch:
         arrays = load_file(path)
         return cls(arrays.pop("tx features"), arrays.pop("address features"), arrays)
 

@@ -85,7 +85,7 @@ class Encoder(nn.Module):
             draft.write_bytes(save(self.state_dict(), metadata))
 
     @classmethod
-    def load(cls, path: Path) -> "Encoder":
+    def load(cls, path: Path) -> Encoder:
         try:
             with safe_open(path, "pt") as file:
                 metadata = file.metadata()

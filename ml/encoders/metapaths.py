@@ -29,7 +29,7 @@ class Instances(NamedTuple):
     member_starts: Indices
 
     @classmethod
-    def of(cls, layout: Layout, metapath: str) -> "Instances":
+    def of(cls, layout: Layout, metapath: str) -> Instances:
         return cls(*(layout[f"{metapath}.{field}"] for field in cls._fields))
 
 

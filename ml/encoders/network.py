@@ -15,8 +15,8 @@ HEADS = 8
 ATTENTION_WIDTH = 16
 EMBEDDING_WIDTH = 32
 
-Indices = NDArray[np.int64]
-Layout = dict[str, Indices]
+type Indices = NDArray[np.int64]
+type Layout = dict[str, Indices]
 
 
 class Network(nn.Module, ABC):

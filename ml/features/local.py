@@ -104,7 +104,7 @@ def _amounts(subgraph: Subgraph) -> dict[str, Values]:
     )
     by_tx = outputs.groupby("tx")
 
-    def column(values: "pd.Series[float]") -> Values:
+    def column(values: pd.Series[float]) -> Values:
         return np.asarray(values.reindex(range(len(subgraph.txs))), np.float64)
 
     return {

@@ -14,7 +14,7 @@ from ml.subgraph import Subgraph
 
 # A row for each node, and any columns. Double precision keeps the order of a sum, and so the order
 # of ids, out of the single-precision features.
-Values = NDArray[np.float64]
+type Values = NDArray[np.float64]
 
 
 def links(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:

@@ -12,7 +12,7 @@ from ml.splits import Split
 from ml.store import Store
 from ml.workers import Workers
 
-Scores = NDArray[np.float64]
+type Scores = NDArray[np.float64]
 
 OTHER_FEATURES = (
     "this run was trained on the named features of another release; "

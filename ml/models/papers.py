@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # With positives only, every other transaction is an example, and a sample of them will do.
 MOST_UNLABELLED = 60_000
 
-Rows = NDArray[np.int64]
+type Rows = NDArray[np.int64]
 
 
 class PaperModel:

@@ -44,7 +44,7 @@ def figure(fig: Figure, caption: str) -> Markup:
     ).format(caption, base64.b64encode(svg.getvalue()).decode())
 
 
-def bars(values: "pd.Series[float]", xlabel: str, caption: str) -> Markup:
+def bars(values: pd.Series[float], xlabel: str, caption: str) -> Markup:
     """A horizontal bar for each value, named by the index, the first on top."""
     fig, axes = canvas(height=0.8 + 0.32 * len(values))
     names = [textwrap.fill(str(name), 50, max_lines=2, placeholder="…") for name in values.index]

@@ -27,7 +27,7 @@ _CIRCLE = Markup(
 _SQUARE = Markup('<rect x="{}" y="{}" width="8" height="8" fill="{}"><title>{}</title></rect>')
 _MORE = Markup('<text x="{}" y="{}" font-size="9" text-anchor="middle" fill="#5a6675">+{}</text>')
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 def picture(subgraph: Subgraph, rows: pd.DataFrame, tx: int) -> Markup:
@@ -45,7 +45,7 @@ def picture(subgraph: Subgraph, rows: pd.DataFrame, tx: int) -> Markup:
         )
         return _CIRCLE.format(*at, radius, fill, ring, f"{row['id']}: {row['score']:.2f}")
 
-    def column(members: "pd.Index[int]", x: float) -> dict[int, Point]:
+    def column(members: pd.Index[int], x: float) -> dict[int, Point]:
         shown = members[:MOST]
         if len(members) > MOST:
             nodes.append(_MORE.format(x, HEIGHT - 2, f"{len(members) - MOST:,}"))

@@ -5,7 +5,7 @@ from typing import Any
 from cypher.dates import first_day
 from ml.metrics import TITLES, Result
 
-Rows = list[dict[str, Any]]
+type Rows = list[dict[str, Any]]
 
 
 def headline(result: Result) -> Rows:

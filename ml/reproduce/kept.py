@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import ml
 from cypher.files import whole
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Kept:
     folder: Path
 
     @classmethod
-    def under(cls, parent: Path, *digests: str) -> "Kept":
+    def under(cls, parent: Path, *digests: str) -> Kept:
         """Work belongs to its data, and to the code that did it, whatever the release is called."""
         code = [path.read_text("utf-8") for path in sorted(Path(ml.__file__).parent.rglob("*.py"))]
         return cls(parent / hashlib.sha256(json.dumps([digests, code]).encode()).hexdigest()[:16])

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -32,9 +32,6 @@ FEWEST_CASES = 4  # of each class: the experiments divide training and test case
 class Job(Protocol):
     @property
     def name(self) -> str: ...
-
-
-AnyJob = TypeVar("AnyJob", bound=Job)
 
 
 @dataclass(frozen=True)
@@ -65,13 +62,13 @@ class Study:
             at = pd.Index(self.store.txs(int(str(step)))["id"]).get_indexer(pd.Index(ids))
             blocks.append(np.asarray(of_step(int(str(step))), np.float32)[at])
         by_step = np.argsort(self.split.rows["step"].to_numpy(), kind="stable")
-        return np.concatenate(blocks)[np.argsort(by_step)]
+        return np.asarray(np.concatenate(blocks)[np.argsort(by_step)], np.float32)
 
     def span(self, *parts: str) -> str:
         return span(self.split.steps(*parts), self.window_days)
 
-    def run(
-        self, work: Callable[["Study", AnyJob], Record], jobs: Sequence[AnyJob], workers: Workers
+    def run[AnyJob: Job](
+        self, work: Callable[[Study, AnyJob], Record], jobs: Sequence[AnyJob], workers: Workers
     ) -> dict[AnyJob, Record]:
         """Each job's result. One that cannot run here has only `missing`, which says why."""
         if done := sum(self.kept.has(job.name) for job in jobs):
@@ -80,7 +77,7 @@ class Study:
         return dict(zip(jobs, results, strict=True))
 
 
-def _resumed(
+def _resumed[AnyJob: Job](
     work: Callable[[Study, AnyJob], Record], study: Study, _: Graph, job: AnyJob
 ) -> Record:
     try:

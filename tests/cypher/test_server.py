@@ -9,14 +9,16 @@ from pathlib import Path
 
 import psutil
 import pytest
+import requests
 
+import cypher
 from cypher.errors import GraphError
-from cypher.server import jars
+from cypher.server import jars, process
 from cypher.server.process import find
 from etl.simulate import simulate
 from flows.settings import Settings
 from flows.workspace import open_graph
-from tests.builders import snapshot, wipe
+from tests.builders import build, snapshot, wipe
 from tests.disks import leave_free, small_disk
 from tests.processes import finish, start, until
 from tests.relay import Relay
@@ -46,8 +48,9 @@ def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, serve
 
     status = json.loads(said(workspace, "db", "status", "--json"))
     java = psutil.Process(status["pid"])
-    listening = [c.laddr for c in java.net_connections() if c.status == psutil.CONN_LISTEN]
-    assert {address.ip.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+    ends = [end for socket in java.net_connections("inet") for end in (socket.laddr, socket.raddr)]
+    assert {end.ip.removeprefix("::ffff:") for end in ends if end} == {"127.0.0.1"}
+    assert not java.net_connections("udp")
     assert status["bolt"] != server.uri
     password = Path(status["password_file"])
     assert password.stat().st_mode & 0o777 == 0o600
@@ -56,11 +59,39 @@ def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, serve
     with open_graph(Settings(workspace=workspace)) as graph:
         assert "in use" in said(workspace, "db", "stop")
         settings = graph.driver.execute_query(
-            "SHOW SETTINGS 'dbms.usage_report.enabled', 'client.allow_telemetry' YIELD value"
+            "SHOW SETTINGS 'dbms.usage_report.enabled', 'client.allow_telemetry', "
+            "'dbms.fleet_manager.enabled', 'server.fleet_discovery.enabled' YIELD value"
         )
-        assert [record["value"] for record in settings.records] == ["false", "false"]
+        assert [record["value"] for record in settings.records] == ["false"] * 4
     assert find(workspace / "neo4j") is None
     until(lambda: not processes_of(workspace))
+
+
+def test_forwarded_headers_do_not_change_the_addresses_that_the_server_gives(server):
+    root = server.browser.removesuffix("browser/")
+    headers = {"Accept": "application/json", "X-Forwarded-Host": "elsewhere.example"}
+    discovery = requests.get(root, headers=headers, timeout=30)
+
+    assert discovery.json()["bolt_direct"] == server.uri
+    assert "elsewhere.example" not in discovery.text
+
+
+@pytest.mark.parametrize("language", [5, 25])
+def test_every_query_is_valid_in_both_versions_of_cypher(graph, language):
+    build(graph, steps={"t": 1})  # some queries name an index
+    files = sorted(Path(cypher.__file__).parent.glob("queries/*/*.cypher"))
+    statements = [text for file in files for text in file.read_text().split(";\n") if text.strip()]
+
+    assert len(statements) > 50
+    for statement in statements:
+        summary = graph.driver.execute_query(f"CYPHER {language} EXPLAIN {statement}").summary
+        assert summary.plan["args"]["version"] == str(language)
+
+
+def test_default_memory_is_a_quarter_of_the_limit_that_java_sees(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:MaxRAM=4g")  # as a container's limit sets it
+
+    assert process._quarter_of_memory_mb() == 1024
 
 
 def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
@@ -95,7 +126,8 @@ def test_a_mistyped_setting_of_the_server_is_named(tmp_path):
     refused = finish(*command(tmp_path, "stats"))
 
     assert refused.returncode == 2
-    assert "server.memory.pagecach" in refused.stderr.splitlines()[-1]
+    assert "no setting server.memory.pagecach;" in refused.stderr.splitlines()[-1]
+    assert refused.stderr.endswith("extra.conf\n")
     until(lambda: not processes_of(tmp_path))
 
 

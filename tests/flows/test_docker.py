@@ -47,6 +47,8 @@ def test_services_are_checked_kept_and_on_loopback():
         assert "volume" in {mount["type"] for mount in service["volumes"]}
     ours, neo4j, prefect = (services[s]["environment"] for s in ("txsift", "neo4j", "prefect"))
     assert neo4j["NEO4J_AUTH"] == f"neo4j/{ours['TXSIFT_NEO4J_PASSWORD']}"
+    for setting in ("dbms_fleet__manager", "server_fleet__discovery", "server_http_x__forward"):
+        assert neo4j[f"NEO4J_{setting}_enabled"] == "false"
     assert prefect["PREFECT_SERVER_API_AUTH_STRING"] == ours["PREFECT_API_AUTH_STRING"]
     known = {
         f"TXSIFT_{name}".upper() for name in Settings.model_fields | ScrapeSettings.model_fields

@@ -1,7 +1,6 @@
 import json
 import re
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,6 @@ from ml import export
 from ml.features import NAMED
 from ml.optional import require_dgl
 from tests.builders import build, chain_row, hash_of
-
-needs_dgl = pytest.mark.skipif(not find_spec("dgl"), reason="DGL does not install here")
 
 
 @pytest.fixture
@@ -73,7 +70,7 @@ def test_parquet_holds_the_whole_graph(txsift, small, out):
     assert table(out, "flows") == {(2, "t1", "t2", 1), (2, "t2", "t3", 2)}
 
 
-@pytest.mark.parametrize("form", ["parquet", pytest.param("dgl", marks=needs_dgl)])
+@pytest.mark.parametrize("form", ["parquet", "dgl"])
 def test_scope_and_steps_choose_what_is_written(txsift, small, out, form):
     out.mkdir(parents=True)
     txsift("export", "--out", out, "--scope", "labelled", "--steps", "1-2", "--format", form)
@@ -95,7 +92,6 @@ def test_chain_data_keeps_its_times_and_exact_amounts(txsift, graph, out):
     assert list(pd.read_parquet(out / "features.parquet")) == ["id", *NAMED]
 
 
-@needs_dgl
 def test_heterographs_agree_with_the_tables(txsift, small, out):
     txsift("export", "--out", out, "--format", "dgl")
     [graph], _ = require_dgl("the test").load_graphs(str(out / "step-2.bin"))
@@ -109,7 +105,9 @@ def test_heterographs_agree_with_the_tables(txsift, small, out):
     assert {
         (source, edge, target)
         for start, edge, end in graph.canonical_etypes
-        for source, target in zip(*map(names, (start, end), graph.edges(etype=edge)), strict=True)
+        for source, target in zip(
+            *map(names, (start, end), graph.edges(etype=edge), strict=True), strict=True
+        )
     } == {
         ("b", "IN_B", "t2"),
         ("c", "IN_C", "t3"),
@@ -121,7 +119,6 @@ def test_heterographs_agree_with_the_tables(txsift, small, out):
     assert graph.nodes["Tx"].data["label"].tolist() == [1, -1]
 
 
-@needs_dgl
 def test_the_example_in_the_docs_learns(txsift, graph, tmp_path, monkeypatch):
     numbers = range(60)
     build(

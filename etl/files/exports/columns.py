@@ -19,7 +19,7 @@ def rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table | None:
     """The batch as rows of the table `chain`, or None if something in it is odd."""
     try:
         return _rows(batch, lines, aws)
-    except (KeyError, ValueError, pa.ArrowException):
+    except KeyError, ValueError, pa.ArrowException:
         return None
 
 

@@ -68,7 +68,7 @@ class Totals:
     said: str
 
     @classmethod
-    def of(cls, graph: Graph) -> "Totals":
+    def of(cls, graph: Graph) -> Totals:
         rows = graph.read("reproduce/totals", names=list(TOTALS))
         found = [row for row in rows if row["fetched"]]
         coverage = f"{len(found):,} of the {len(rows):,} addresses"

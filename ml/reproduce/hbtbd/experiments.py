@@ -26,8 +26,8 @@ SHUFFLED_SIZES = (20, 40, 60, 80)  # per cent
 TRAINING_SIZES = (*SHUFFLED_SIZES, 100)
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 101) ** 2  # dense where a ROC curve bends
 
-Matrix = NDArray[np.float32]
-Mask = NDArray[np.bool_]
+type Matrix = NDArray[np.float32]
+type Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _scores(
     return CLASSIFIERS[name].fit(x[train], rows["label"][train], seed).score(x[test])
 
 
-def sample(labels: "pd.Series[int]", pool: Mask, percent: int, seed: int) -> Mask:
+def sample(labels: pd.Series[int], pool: Mask, percent: int, seed: int) -> Mask:
     """That share of each class in `pool`, and at least one. A larger sample contains a smaller."""
     chosen, order = (
         np.zeros(len(labels), bool),

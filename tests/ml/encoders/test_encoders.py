@@ -6,7 +6,6 @@ import sys
 import weakref
 from dataclasses import replace
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -20,8 +19,7 @@ from ml.encoders.batches import Batch
 from ml.subgraph import UNKNOWN
 from tests.ml.encoders.graphs import random_example, subgraph
 
-needs_dgl = pytest.mark.skipif(not find_spec("dgl"), reason="DGL does not install here")
-EVERY = [pytest.param(n, marks=[needs_dgl] * e.needs_dgl) for n, e in ENCODERS.items()]
+EVERY = list(ENCODERS)
 HOMOGENEOUS = [p for p in EVERY if not ENCODERS[p.values[0]].needs_addresses]
 EVOLVING = [p for p in EVERY if p.values[0].startswith("evolve")]
 BRIEF = Training(epochs=1)
@@ -249,7 +247,7 @@ def test_training_needs_both_classes(label):
 
 def test_without_dgl_the_baselines_say_so(monkeypatch):
     monkeypatch.setitem(sys.modules, "dgl", None)
-    with pytest.raises(Unavailable, match=r"GCN needs DGL.*Python 3\.11"):
+    with pytest.raises(Unavailable, match=r"GCN needs DGL.* -m pip install .*dgl==1\.1\.3$"):
         fit("gcn", course())
     assert fit("magnn", course(), BRIEF).epochs == 1
 

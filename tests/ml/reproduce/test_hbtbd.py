@@ -17,7 +17,6 @@ from cypher.errors import TxsiftError
 from etl.simulate import simulate_export
 from ml.encoders import EMBEDDING_WIDTH, ENCODERS
 from ml.features import AGGREGATED, LOCAL, NAMED
-from ml.optional import Unavailable, require_dgl
 from ml.reproduce import hbtbd
 from ml.reproduce.hbtbd import experiments
 from ml.reproduce.hbtbd.dataset import TOTALS
@@ -29,15 +28,7 @@ RATES = ["precision", "recall", "f1"]
 METHOD = ["classifier", "encoder", "features"]
 
 
-@pytest.fixture
-def dgl():
-    try:
-        require_dgl("This test")
-    except Unavailable as error:
-        pytest.skip(str(error))
-
-
-def test_one_command_makes_every_table_and_figure(txsift, graph, tmp_path, trained, dgl):
+def test_one_command_makes_every_table_and_figure(txsift, graph, tmp_path, trained):
     known = Known.random().load(graph)
     result = reply(txsift, "ml", "reproduce", "HBTBD", "--out", tmp_path / "out")
     report = Path(result["report"])
@@ -133,7 +124,7 @@ def test_test_labels_reach_no_model_of_the_headline(graph, tmp_path, trained, no
     assert after["fits"]["tp"].dropna().tolist() == before["fits"]["fp"].dropna().tolist()
 
 
-def test_without_addresses_or_feature_columns(graph, tmp_path, trained, dgl, no_figures):
+def test_without_addresses_or_feature_columns(graph, tmp_path, trained, no_figures):
     Known.random().load(graph, addresses=False, features=False)
     outcome = hbtbd.reproduce(graph, tmp_path)
     scores = outcome.tables["table-4"]
