@@ -20,9 +20,9 @@ import psutil
 from benchmarks.data import Data, settings_of
 from benchmarks.measure import Row, Timing, agree, own_server, txsift
 from cypher.graph import Graph, connect
+from cypher.queries import query
 from cypher.server.process import find
 from cypher.server.sharing import keep, release
-from cypher.texts import query
 from flows.workspace import open_graph, open_login
 from tests.disks import leave_free, small_disk
 from tests.processes import start, until

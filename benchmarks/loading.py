@@ -17,7 +17,7 @@ from benchmarks.data import ALL_SIZES, Data, settings_of
 from benchmarks.measure import Row, Timing, agree, median, timed, txsift, watched
 from benchmarks.other_loaders import SCHEMA, bulk_merge, importer_arguments, load_csv, run_importer
 from cypher.graph import Graph, connect
-from cypher.texts import query
+from cypher.queries import query
 from etl.load.removing import remove
 from etl.tables import staged
 from flows.workspace import open_graph, open_login

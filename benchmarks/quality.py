@@ -11,11 +11,12 @@ import pandas as pd
 from benchmarks.data import Data, settings_of
 from benchmarks.measure import Row, Timing, timed
 from cypher.graph import Graph
-from ml import backtest, evaluation, export, metrics, scoring, training
-from ml.metrics import Result
+from ml import evaluation, export, scoring, training
+from ml.evaluation import backtest, metrics
+from ml.evaluation.metrics import Result
 from ml.runs import Run, TrainOptions
 from ml.store import Store, open_store
-from ml.workers import InProcess
+from ml.store.workers import InProcess
 
 SIZES = ("small",)
 SEEDS = (0, 1, 2)

@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.data import Data
 from benchmarks.measure import Row, agree, timed
+from ml.classifiers.trees import Trees
 from ml.shapley import tree_shap
-from ml.trees import Trees
 
 ROWS = 256
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import partial
 
 from cypher.graph import Graph, Run
-from cypher.threads import each_step, progress
+from cypher.support.threads import each_step, progress
 
 log = logging.getLogger(__name__)
 

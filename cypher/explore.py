@@ -15,7 +15,7 @@ from neo4j.exceptions import ClientError
 
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Rows, explained
-from cypher.texts import query
+from cypher.queries import query
 
 NAMES = (
     *("alerts", "neighbourhood", "forward", "back", "nearest-illicit"),

@@ -12,7 +12,7 @@ from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jEr
 from cypher.dates import step_on
 from cypher.errors import GraphError, TxsiftError
 from cypher.lock import Lock
-from cypher.texts import query
+from cypher.queries import query
 
 FORMAT = 1
 type Rows = list[dict[str, Any]]

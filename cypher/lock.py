@@ -16,7 +16,7 @@ from uuid import uuid4
 import neo4j
 from neo4j.exceptions import DriverError, Neo4jError
 
-from cypher.texts import query
+from cypher.queries import query
 
 log = logging.getLogger(__name__)
 

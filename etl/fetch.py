@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from cypher.errors import TxsiftError
-from cypher.files import whole
+from cypher.support.files import whole
 
 log = logging.getLogger(__name__)
 

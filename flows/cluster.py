@@ -18,10 +18,10 @@ from tqdm import tqdm
 
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
-from flows.orchestration import NO_ANALYTICS
+from flows.orchestration.api import NO_ANALYTICS
 from flows.settings import Settings
 from flows.workspace import open_graph
-from ml.workers import InProcess, Workers
+from ml.store.workers import InProcess, Workers
 
 log = logging.getLogger(__name__)
 

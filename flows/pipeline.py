@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from prefect import flow
 
 from cypher.errors import TxsiftError
-from flows import artifacts, tasks
-from flows import parameters as p
-from flows.tasks import Facts
+from flows.orchestration import artifacts, tasks
+from flows.orchestration import parameters as p
+from flows.orchestration.tasks import Facts
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def pipeline(
 def _analyse(
     until: str | int | None, options: Facts, seconds: dict[str, float], simulated: bool
 ) -> Facts:
-    from ml import auditing
+    from ml.evaluation import auditing
 
     with tasks.new_store() as store:
         with _stage(seconds, "count", "Counting nodes and metapaths"):

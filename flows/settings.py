@@ -1,7 +1,7 @@
 """Settings, from TXSIFT_* environment variables. docs/commands.md describes them."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,8 +14,11 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cypher.errors import TxsiftError
-from cypher.files import scratch
 from cypher.server.process import Options
+
+if TYPE_CHECKING:
+    from etl.scrape.server import Server
+from cypher.support.files import scratch
 
 
 class Settings(BaseSettings):
@@ -31,6 +34,12 @@ class Settings(BaseSettings):
     page_cache_mb: PositiveInt | None = None
     maven_mirror: str | None = None
     dask_scheduler: str | None = None
+    # The URLs are secret too, since they may hold a login.
+    esplora_url: SecretStr = SecretStr("")
+    node_url: SecretStr = SecretStr("")
+    scrape_user: str | None = None
+    scrape_password: SecretStr = SecretStr("")
+    scrape_rate: str | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -61,3 +70,21 @@ class Settings(BaseSettings):
     @property
     def server_options(self) -> Options:
         return Options(self.heap_mb, self.page_cache_mb, self.maven_mirror)
+
+    def scrape_server(
+        self, esplora: str | None = None, node: str | None = None, rate: str | None = None
+    ) -> Server | None:
+        """The server that the arguments name, else the one that the settings do, else None."""
+        from etl.scrape.server import Server
+
+        if not (esplora or node):
+            esplora, node = self.esplora_url.get_secret_value(), self.node_url.get_secret_value()
+        if esplora and node:
+            raise TxsiftError(
+                "Both an Esplora and a node are named; choose with --esplora or --node."
+            )
+        if not (url := esplora or node):
+            return None
+        kind: Literal["esplora", "core"] = "esplora" if esplora else "core"
+        password = self.scrape_password.get_secret_value()
+        return Server(kind, url, rate or self.scrape_rate, self.scrape_user, password)

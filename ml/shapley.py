@@ -19,7 +19,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.trees import Trees
+from ml.classifiers.trees import Trees
 
 BLOCK = 64  # rows that walk together: enough to fill vector registers, few enough for the cache
 

@@ -9,14 +9,14 @@ import pandas as pd
 
 from cypher.dates import span
 from cypher.errors import TxsiftError
-from cypher.files import whole
 from cypher.graph import Graph
+from cypher.support.files import whole
 from ml import export, models, splits
-from ml.alerts import AlertRule, ranks
 from ml.runs import MANIFEST, Fitted, Manifest, Run, TrainOptions, checksums, data_digest
+from ml.runs.alerts import AlertRule, ranks
 from ml.store import Store
+from ml.store.workers import InProcess, Workers
 from ml.subgraph import LICIT, UNKNOWN
-from ml.workers import InProcess, Workers
 
 log = logging.getLogger(__name__)
 

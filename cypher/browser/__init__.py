@@ -8,7 +8,7 @@ from string import Template
 from zipfile import ZipFile
 
 from cypher.explore import NAMES, saved
-from cypher.files import whole
+from cypher.support.files import whole
 
 START_PAGE = "txsift/start.html"  # under /browser/
 

@@ -8,7 +8,7 @@ from typing import Any
 from cypher.derive import derive
 from cypher.errors import InputError, TxsiftError
 from cypher.graph import Graph, Run
-from cypher.threads import each_step, progress
+from cypher.support.threads import each_step, progress
 from etl.load import writing
 from etl.load.arrivals import arrivals, steps
 from etl.load.content import Content

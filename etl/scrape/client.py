@@ -10,7 +10,7 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from etl.scrape.pace import Pace
+from etl.scrape.rate_limiter import Pace
 from etl.scrape.server import ScrapeError, Server
 
 MAX_REPLY = 64 * 2**20

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-from cypher.files import whole
+from cypher.support.files import whole
 from etl import chain
 from etl.scrape import bitcoin_core, esplora
 from etl.scrape.cache import Replies
 from etl.scrape.client import Client
-from etl.scrape.harvest import harvest
+from etl.scrape.download import harvest
 from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError, Server
 from etl.tables import Tables

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from etl.simulate.coins import Transaction
 from etl.simulate.formats import write_elliptic, write_export
-from etl.simulate.ledger import Transaction
 from etl.simulate.timeline import chain
 
 STEPS, PER_STEP = 15, 500

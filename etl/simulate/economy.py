@@ -8,7 +8,7 @@ side, and some outlast their step.
 from collections.abc import Callable, Iterator
 from random import Random
 
-from etl.simulate.ledger import Ledger, Payment, Transaction, Wallet, total
+from etl.simulate.coins import Ledger, Payment, Transaction, Wallet, total
 
 type Activity = Iterator[Transaction | None]
 

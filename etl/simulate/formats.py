@@ -7,8 +7,8 @@ from math import log1p
 from pathlib import Path
 from statistics import fmean
 
-from cypher.files import whole
-from etl.simulate.ledger import Coin, Transaction, total
+from cypher.support.files import whole
+from etl.simulate.coins import Coin, Transaction, total
 from etl.simulate.timeline import BLOCK, START
 
 FIRST_BLOCK = 824_000

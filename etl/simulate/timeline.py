@@ -2,8 +2,8 @@
 
 from random import Random
 
+from etl.simulate.coins import Transaction
 from etl.simulate.economy import Economy
-from etl.simulate.ledger import Transaction
 
 WINDOW = 14 * 86_400
 BLOCK = 600

@@ -2,9 +2,9 @@
 
 from ml.encoders.batches import Example
 from ml.encoders.encoder import Encoded, Encoder
+from ml.encoders.fitting import Training, fit
 from ml.encoders.network import EMBEDDING_WIDTH
 from ml.encoders.registry import ENCODERS
-from ml.encoders.training import Training, fit
 from ml.optional import Unavailable
 
 __all__ = [

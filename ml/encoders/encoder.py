@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from cypher.errors import InputError
-from cypher.files import whole
+from cypher.support.files import whole
 from ml.encoders.batches import Batch, Example
 from ml.encoders.magnn import MAGNN
 from ml.encoders.network import EMBEDDING_WIDTH, Layout

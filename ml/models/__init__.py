@@ -29,7 +29,7 @@ _papers = partial(Entry, factory="ml.models.papers:PaperModel")
 
 MODELS = {
     DEFAULT: Entry(
-        "boosted detector", "ml.detector:Detector", (f"magnn+{PAPER_FOREST}", PAPER_FOREST)
+        "boosted detector", "ml.models.detector:Detector", (f"magnn+{PAPER_FOREST}", PAPER_FOREST)
     ),
     **{name: _papers(recipe.title) for name, recipe in CLASSIFIERS.items()},
 }

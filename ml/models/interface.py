@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ml.splits import Split
 from ml.store import Store
-from ml.workers import Workers
+from ml.store.workers import Workers
 
 type Scores = NDArray[np.float64]
 

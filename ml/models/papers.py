@@ -13,8 +13,8 @@ from ml.classifiers import CLASSIFIERS, Classifier, load_classifier
 from ml.models.interface import OTHER_FEATURES, Explanation, Scores
 from ml.splits import Split
 from ml.store import Store
+from ml.store.workers import Workers
 from ml.subgraph import LICIT, UNKNOWN
-from ml.workers import Workers
 
 if TYPE_CHECKING:
     from ml.encoders import Encoder

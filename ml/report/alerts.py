@@ -8,15 +8,14 @@ from markupsafe import Markup
 
 from cypher.dates import first_day, span
 from cypher.graph import Graph
-from ml import reasons
 from ml.report import neighbourhood
 from ml.report.page import bullets, paragraph, section, table
 from ml.runs import Run
-from ml.scoring import SATOSHIS, scored, unseen_steps
+from ml.scoring import SATOSHIS, reasons, scored, unseen_steps
 from ml.splits import Split
 from ml.store import Store
+from ml.store.workers import Workers
 from ml.subgraph import ILLICIT, LICIT
-from ml.workers import Workers
 
 TOP = 20
 _LABELS = {ILLICIT: "illicit", LICIT: "licit"}

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from cypher.dates import span
-from ml.metrics import ENOUGH_CASES, Result
+from ml.evaluation.metrics import ENOUGH_CASES, Result
 from ml.report import tables
 from ml.report.figures import canvas, figure
 from ml.report.page import note, section, table, write_page

@@ -12,15 +12,17 @@ from matplotlib.ticker import MaxNLocator
 from cypher import counts
 from cypher.dates import first_day, span
 from cypher.graph import Graph
-from ml import auditing, evaluation, explaining
-from ml.metrics import ENOUGH_CASES, Result
+from ml import evaluation
+from ml.evaluation import auditing
+from ml.evaluation.metrics import ENOUGH_CASES, Result
 from ml.report import tables
 from ml.report.alerts import top_alerts
 from ml.report.figures import COLOURS, UNKNOWN_COLOUR, bars, canvas, curves, figure
 from ml.report.page import details, join, note, paragraph, row, section, table, tiles, write_page
 from ml.runs import Run
+from ml.scoring import explaining
 from ml.store import Store
-from ml.workers import InProcess, Workers
+from ml.store.workers import InProcess, Workers
 
 
 def write_report(

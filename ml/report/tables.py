@@ -3,7 +3,7 @@
 from typing import Any
 
 from cypher.dates import first_day
-from ml.metrics import TITLES, Result
+from ml.evaluation.metrics import TITLES, Result
 
 type Rows = list[dict[str, Any]]
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ml
-from cypher.files import whole
+from cypher.support.files import whole
 
 type Record = dict[str, Any]
 

@@ -9,12 +9,12 @@ import pandas as pd
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from cypher.files import whole
-from ml.alerts import as_text
-from ml.metrics import ENOUGH_CASES
+from cypher.support.files import whole
+from ml.evaluation.metrics import ENOUGH_CASES
 from ml.report.page import bullets, link, note, paragraph, section, write_page
 from ml.reproduce.study import Study, among
 from ml.runs import data_digest
+from ml.runs.alerts import as_text
 
 GUIDE = "papers.html"
 # A wheel carries the page beside this module; a checkout has it among the docs.

@@ -14,13 +14,14 @@ from cypher.counts import PARTS
 from cypher.dates import span
 from cypher.errors import ChangedGraphError, TxsiftError
 from cypher.graph import Graph
-from ml import metrics, splits
+from ml import splits
+from ml.evaluation import metrics
 from ml.optional import Unavailable
 from ml.reproduce.kept import Kept, Record
 from ml.splits import Split
 from ml.store import Store
+from ml.store.workers import Workers
 from ml.subgraph import ILLICIT, LICIT
-from ml.workers import Workers
 
 log = logging.getLogger(__name__)
 

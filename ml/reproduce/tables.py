@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from ml.metrics import TITLES
+from ml.evaluation.metrics import TITLES
 from ml.report.page import table
 
 Published = Mapping[Any, Sequence[float]]

@@ -8,7 +8,7 @@ import pytest
 from cypher import lock
 from cypher.errors import GraphError
 from cypher.graph import connect
-from cypher.texts import query
+from cypher.queries import query
 from tests.builders import build, rows, snapshot, wipe
 from tests.processes import start, until
 from tests.relay import Relay

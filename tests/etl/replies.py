@@ -12,7 +12,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from etl.simulate.ledger import Coin, Transaction
+from etl.simulate.coins import Coin, Transaction
 
 SCRIPTS = {"op_return": "nulldata", "p2pk": "pubkey", "multisig": "multisig"}
 DAY = 86_400

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score
 
 from etl.simulate import simulate, simulate_export
-from etl.simulate.ledger import DUST, SUBSIDY
+from etl.simulate.coins import DUST, SUBSIDY
 from etl.simulate.timeline import WINDOW, chain
 
 

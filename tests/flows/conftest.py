@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from etl.simulate import simulate
-from flows.orchestration import NO_ANALYTICS
+from flows.orchestration.api import NO_ANALYTICS
 from tests.etl.explorer import Explorer
 from tests.processes import Served, login_of, start, survivors, until
 
@@ -57,6 +57,6 @@ def prefect(served, monkeypatch):
         get_client(sync_client=True) as client,
     ):
         yield client
-        from flows.orchestration import flush_events
+        from flows.orchestration.api import flush_events
 
         flush_events()

@@ -13,7 +13,7 @@ from flows.settings import Settings
 from ml import scoring, training
 from ml.runs import TrainOptions
 from ml.store import open_store
-from ml.workers import InProcess
+from ml.store.workers import InProcess
 from tests.flows.jobs import dying_once, refuse, where
 from tests.processes import ROOT, start, until
 

@@ -8,7 +8,6 @@ import tomllib
 
 import pytest
 
-from flows.servers import ScrapeSettings
 from flows.settings import Settings
 from tests.processes import ROOT
 
@@ -50,9 +49,7 @@ def test_services_are_checked_kept_and_on_loopback():
     for setting in ("dbms_fleet__manager", "server_fleet__discovery", "server_http_x__forward"):
         assert neo4j[f"NEO4J_{setting}_enabled"] == "false"
     assert prefect["PREFECT_SERVER_API_AUTH_STRING"] == ours["PREFECT_API_AUTH_STRING"]
-    known = {
-        f"TXSIFT_{name}".upper() for name in Settings.model_fields | ScrapeSettings.model_fields
-    }
+    known = {f"TXSIFT_{name}".upper() for name in Settings.model_fields}
     assert {name for name in ours if name.startswith("TXSIFT_")} <= known
 
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
+from ml.classifiers.trees import Trees
 from ml.shapley import BLOCK, tree_shap
-from ml.trees import Trees
 
 
 def data(seed, rows, columns, blank=0.0):

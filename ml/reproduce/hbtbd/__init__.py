@@ -11,7 +11,7 @@ from ml.reproduce.outcome import Outcome, few_cases, publish
 from ml.reproduce.study import Study, read_steps
 from ml.runs import data_digest
 from ml.store import open_store
-from ml.workers import InProcess, Workers
+from ml.store.workers import InProcess, Workers
 
 TITLE = "HBTBD, reproduced"
 HEADLINE = {"table-4": "Table 4. The columns “inside test” are leaky, as in the authors' code"}

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from cypher.dates import first_day
-from ml.metrics import TITLES
+from ml.evaluation.metrics import TITLES
 from ml.report.figures import (
     COLOURS,
     ILLICIT_COLOUR,

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from cypher.graph import Graph
-from ml import auditing, export, splits
+from ml import export, splits
+from ml.evaluation import auditing
 from ml.features import NAMED
 from ml.reproduce import elliptic
 from ml.reproduce.kept import Kept
@@ -12,7 +13,7 @@ from ml.reproduce.outcome import Outcome, few_cases, publish
 from ml.reproduce.study import Study, paper_split, read_steps
 from ml.runs import data_digest
 from ml.store import open_store
-from ml.workers import InProcess, Workers
+from ml.store.workers import InProcess, Workers
 
 TITLE = "Leakage-resistant evaluation, reproduced"
 HEADLINE = {

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from cypher.counts import PARTS
 from ml import splits
 from ml.classifiers import CLASSIFIERS, Classifier
-from ml.explaining import SAMPLE
 from ml.reproduce.kept import Record
 from ml.reproduce.study import Study, among, by_period, judge
+from ml.scoring.explaining import SAMPLE
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
-from ml import auditing
 from ml.classifiers import CLASSIFIERS
+from ml.evaluation import auditing
 from ml.report.figures import UNKNOWN_COLOUR, canvas, curves, figure
 from ml.report.page import details, paragraph, row, section, table
 from ml.reproduce.kept import Record

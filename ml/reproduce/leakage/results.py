@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ml import auditing
 from ml.classifiers import CLASSIFIERS
+from ml.evaluation import auditing
 from ml.features import describe
 from ml.reproduce.kept import Record
 from ml.reproduce.leakage import published

@@ -20,8 +20,8 @@ from ml.subgraph import UNKNOWN
 from tests.ml.encoders.graphs import random_example, subgraph
 
 EVERY = list(ENCODERS)
-HOMOGENEOUS = [p for p in EVERY if not ENCODERS[p.values[0]].needs_addresses]
-EVOLVING = [p for p in EVERY if p.values[0].startswith("evolve")]
+HOMOGENEOUS = [name for name in EVERY if not ENCODERS[name].needs_addresses]
+EVOLVING = [name for name in EVERY if name.startswith("evolve")]
 BRIEF = Training(epochs=1)
 
 
@@ -52,8 +52,7 @@ def telling_neighbours(step, addresses):
 
 @pytest.mark.parametrize(
     ("name", "addresses"),
-    [pytest.param(*p.values, True, marks=p.marks) for p in EVERY]
-    + [pytest.param(*p.values, False, marks=p.marks) for p in HOMOGENEOUS],
+    [(name, True) for name in EVERY] + [(name, False) for name in HOMOGENEOUS],
 )
 def test_it_learns_what_only_the_neighbours_know(name, addresses):
     *train, test = (telling_neighbours(step, addresses) for step in range(1, 7))
@@ -70,14 +69,14 @@ def test_it_learns_what_only_the_neighbours_know(name, addresses):
 
 
 def test_many_steps_get_fewer_epochs(monkeypatch):
-    monkeypatch.setattr("ml.encoders.training.MOST_UPDATES", 30)
+    monkeypatch.setattr("ml.encoders.fitting.MOST_UPDATES", 30)
     steps = [random_example(0, step) for step in range(1, 16)]
 
     assert fit("magnn", steps, Training(epochs=20)).epochs == 2
 
 
 def test_a_step_with_very_many_labels_keeps_all_of_its_rare_class(monkeypatch):
-    monkeypatch.setattr("ml.encoders.training.MOST_TARGETS", 5)
+    monkeypatch.setattr("ml.encoders.fitting.MOST_TARGETS", 5)
     labels = np.array([1] * 3 + [0] * 57 + [UNKNOWN] * 60)
     targets, of = [], Batch.of
     monkeypatch.setattr(Batch, "of", lambda e, rows, n: targets.append(rows) or of(e, rows, n))

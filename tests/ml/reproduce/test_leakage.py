@@ -15,7 +15,7 @@ from ml.classifiers import Recipe
 from ml.features import NAMED
 from ml.reproduce import leakage
 from ml.reproduce.leakage.results import CELLS, METRICS
-from ml.workers import InProcess
+from ml.store.workers import InProcess
 from tests.builders import build
 from tests.ml.reproduce.graphs import Known, linked
 from tests.ml.simulated import refusal, reply

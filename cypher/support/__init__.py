@@ -1,0 +1,1 @@
+"""What every package needs: atomic files, threads and ports."""

@@ -1,0 +1,79 @@
+"""Replaying the past: the detector refitted at each step."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cypher.errors import TxsiftError
+from flows.cli.options import AlertsPerStep, Seed
+from flows.cli.output import JsonFlag, print_json, print_table
+
+app = typer.Typer()
+
+
+@app.command()
+def backtest(
+    first: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="STEP",
+            help="The first step or date to score (default: the first that `ml train` tests on).",
+        ),
+    ] = None,
+    label_delay: Annotated[
+        int, typer.Option(min=1, metavar="D", help="Step t is scored with labels up to t - D.")
+    ] = 1,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="A CSV for every transaction's score.")
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="The page of plots (default: in the workspace)."),
+    ] = None,
+    alerts_per_step: AlertsPerStep = None,
+    seed: Seed = 42,
+    as_json: JsonFlag = False,
+) -> None:
+    """Refit the detector step by step, as labels would have arrived, and measure it."""
+    from flows.settings import Settings
+    from flows.workspace.models import open_modelling
+    from ml.evaluation.backtest import backtest
+    from ml.report import tables
+    from ml.report.backtest import by_delay, summary, write_backtest
+    from ml.runs.alerts import write_csv
+
+    workspace = Settings().workspace
+    report = report or workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
+    if out is not None and out.resolve() == report.resolve():
+        raise TxsiftError("--out and --report name the same file; give each its own")
+    for path in filter(None, (out, report)):  # fail now, and not after the last fit
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with open_modelling() as (graph, store, workers):
+        start = None if first is None else graph.step_of(first)
+        done = backtest(
+            graph,
+            store,
+            start,
+            label_delay,
+            seed=seed,
+            alerts_per_step=alerts_per_step,
+            workers=workers,
+        )
+        window_days = graph.window_days
+    if out is not None:
+        write_csv(out, [done.rows])
+    write_backtest(report, done.result, window_days)
+    if as_json:
+        print_json({**done.result, "file": out, "report": report})
+        return
+    for title, rows in (
+        ("By step", tables.by_step(done.result, window_days)),
+        ("By label delay, on the last steps", by_delay(done.result)),
+        ("Illicit class, with 95% intervals", tables.overall(done.result)),
+    ):
+        if rows:
+            print_table(rows, title)
+    print(*summary(done.result), f"Plots: {report}", *[f"Scores: {out}"] * bool(out), sep="\n")

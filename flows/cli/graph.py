@@ -1,0 +1,92 @@
+"""txsift derive, stats and remove."""
+
+from typing import Annotated
+
+import typer
+
+from cypher.errors import TxsiftError
+from flows.cli.options import Scope
+from flows.cli.output import JsonFlag, print_json, print_table
+
+app = typer.Typer()
+
+NO_ADDRESSES = (
+    "No addresses are loaded, so there are no address or metapath counts. "
+    "`txsift fetch` downloads Elliptic++'s lists, and `txsift scrape` asks an explorer."
+)
+
+
+@app.command()
+def derive(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every step, changed or not. Clears all scores.")
+    ] = False,
+) -> None:
+    """Derive address types, NEXT and running totals. Loads do this themselves."""
+    from cypher.derive import derive
+    from flows.workspace import open_graph
+
+    with open_graph() as graph:
+        steps = derive(graph, everything)
+    print(f"Derived {steps} steps." if steps else "Everything is already derived.")
+
+
+@app.command()
+def stats(
+    scope: Scope = "all",
+    as_json: JsonFlag = False,
+) -> None:
+    """Count nodes, edges and metapath instances."""
+    from cypher.counts import ADDRESS_ROLES, stats
+    from flows.workspace import open_graph
+
+    with open_graph() as graph:
+        counts = stats(graph, scope)
+    if as_json:
+        print_json(counts)
+        return
+    titles = {
+        "steps": "Time steps",
+        "transactions": "Transactions",
+        "illicit": "  illicit",
+        "licit": "  licit",
+        "flows_to": "FLOWS_TO edges",
+    }
+    if counts["with_addresses"]:
+        titles |= {"with_addresses": "With addresses", "in": "IN edges", "out": "OUT edges"}
+    print_table([{f"Scope: {scope}": title, "Count": counts[k]} for k, title in titles.items()])
+    if not counts["with_addresses"]:
+        print(NO_ADDRESSES)
+        return
+    print_table(
+        [
+            {
+                "Type": f"Add_{kind}, {role}",
+                "Addresses": counts["addresses"][kind],
+                "Metapath instances": counts["metapaths"][kind],
+            }
+            for kind, role in ADDRESS_ROLES.items()
+        ]
+    )
+
+
+@app.command()
+def remove(
+    transactions: Annotated[list[str] | None, typer.Argument(help="Ids or hashes.")] = None,
+    step: Annotated[
+        list[str] | None, typer.Option(help="A whole step, by number or date. May be repeated.")
+    ] = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Keep the transactions, and remove only their labels.")
+    ] = False,
+) -> None:
+    """Remove transactions, or their labels, from the graph."""
+    from etl.load.removing import remove
+    from flows.workspace import open_graph
+
+    if not (transactions or step):
+        raise TxsiftError("Name the transactions to remove, or give --step.")
+    keys = [key.lower() if len(key) == 64 else key for key in transactions or ()]
+    with open_graph() as graph:
+        count = remove(graph, keys, [graph.step_of(text) for text in step or ()], labels)
+    print(f"Removed {'the labels of ' if labels else ''}{count:,} transaction{'s' * (count != 1)}.")

@@ -1,0 +1,131 @@
+"""txsift demo, run and serve."""
+
+import os
+import re
+import shlex
+import textwrap
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cypher.errors import InputError, TxsiftError
+from flows.cli.options import (
+    AlertsPerStep,
+    Compare,
+    ModelName,
+    Seed,
+    SplitKind,
+    Until,
+    WindowDays,
+)
+from flows.cli.output import JsonFlag, print_json
+
+app = typer.Typer()
+
+SIMULATED = "SIMULATED DATA: these figures show how txsift works, not how it does on Bitcoin."
+# The demo must not write simulated transactions or results to the user's own servers.
+_NOT_FOR_THE_DEMO = ("TXSIFT_NEO4J_", "TXSIFT_DASK_", "PREFECT_API_")
+
+
+@app.command()
+def demo(as_json: JsonFlag = False) -> None:
+    """Run the whole pipeline on a simulated chain, in a workspace of its own."""
+    for name in [name for name in os.environ if name.upper().startswith(_NOT_FOR_THE_DEMO)]:
+        del os.environ[name]
+    from flows.orchestration.terminal import run_pipeline
+    from flows.settings import Settings
+
+    workspace = Settings().workspace / "demo"
+    os.environ["TXSIFT_WORKSPACE"] = str(workspace)
+
+    def simulate() -> None:
+        from etl.simulate import simulate_export
+
+        simulate_export(workspace / "simulated")
+
+    result = run_pipeline({"paths": [workspace / "simulated"], "simulated": True}, simulate)
+    _show(result, as_json, f"TXSIFT_WORKSPACE={shlex.quote(str(workspace))} txsift db browser")
+
+
+@app.command()
+def run(
+    paths: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders, zips or files.")],
+    model: ModelName = "detector",
+    until: Until = None,
+    split: SplitKind = "temporal",
+    alerts_per_step: AlertsPerStep = None,
+    compare: Compare = True,
+    seed: Seed = 42,
+    window_days: WindowDays = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Load, derive, train, audit, evaluate, explain, score, and write the report."""
+    from flows.orchestration.terminal import run_pipeline
+
+    for path in paths:
+        if not path.exists():
+            raise InputError(path, None, "no such file or folder")
+    parameters = {
+        "paths": paths,
+        "model": model,
+        "until": until,
+        "split": split,
+        "alerts_per_step": alerts_per_step,
+        "compare": compare,
+        "seed": seed,
+        "window_days": window_days,
+    }
+    _show(run_pipeline(parameters), as_json, "txsift db browser")
+
+
+@app.command()
+def serve(
+    every: Annotated[
+        float, typer.Option(min=0, metavar="MINUTES", help="The monitor's schedule; 0 for none.")
+    ] = 10,
+    name: Annotated[
+        str, typer.Option(help="Tells these deployments from another workspace's on one server.")
+    ] = "local",
+) -> None:
+    """Serve the Prefect deployments: ingest, scrape, train, pipeline and the monitor."""
+    from flows.orchestration import deployments
+
+    if not re.fullmatch(r"[\w-]+", name):
+        raise TxsiftError(f"--name {name!r} may hold only letters, digits, - and _.")
+    if every and not 0.1 <= every <= 1e6:
+        raise TxsiftError("--every takes 0.1 to 1,000,000 minutes, or 0 for no schedule.")
+    deployments.serve(name, timedelta(minutes=every) or None)
+
+
+def _show(result: dict[str, Any], as_json: bool, browse: str) -> None:
+    if as_json:
+        print_json(result)
+        return
+    from ml.evaluation import auditing
+
+    counts, scores, seconds = result["counts"], result["scores"], result["seconds"]
+    addresses = ""
+    if counts["with_addresses"]:
+        instances = sum(counts["metapaths"].values())
+        addresses = f" {counts['with_addresses']:,} have addresses, in {instances:,} metapaths."
+    prose = [
+        (
+            "Graph",
+            f"{counts['transactions']:,} transactions in {counts['steps']:,} "
+            f"step{'s' * (counts['steps'] != 1)}: {counts['illicit']:,} labelled illicit and "
+            f"{counts['licit']:,} licit.{addresses}",
+        ),
+        ("Audit", auditing.summary(result["audit"])),
+        ("Verdict", " ".join(result["evaluation"]["verdict"])),
+        *(("Note", note) for note in result["notes"]),
+        ("Alerts", f"{scores['alerts']:,} among {scores['transactions']:,} scored transactions."),
+        ("Seconds", ", ".join(f"{name} {time:.0f}" for name, time in seconds.items())),
+    ]
+    print()
+    if result["simulated"]:
+        print(SIMULATED, end="\n\n")
+    for heading, text in prose:
+        print(textwrap.fill(text, 100, initial_indent=f"{heading:<9}", subsequent_indent=" " * 9))
+    print(f"\nBrowse   {browse}\nScores   {scores['file']}\nReport   {result['report']}")

@@ -1,0 +1,59 @@
+"""Reproducing the two papers."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from flows.cli.output import JsonFlag, print_json, print_table
+
+app = typer.Typer()
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[Literal["hbtbd", "leakage"], typer.Argument(case_sensitive=False)],
+    seeds: Annotated[
+        int, typer.Option(min=1, max=100, metavar="N", help="Give means and spreads over N seeds.")
+    ] = 1,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            file_okay=False,
+            help="The folder for the report and its CSV tables (default: the workspace's "
+            "reproductions/PAPER).",
+        ),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run every experiment of a paper on the loaded graph. An interrupted run resumes."""
+    from importlib import import_module
+
+    from flows.cluster import open_workers
+    from flows.settings import Settings
+    from flows.workspace import open_graph
+    from ml.reproduce.outcome import Outcome
+    from ml.reproduce.tables import worded
+
+    settings, run = Settings(), import_module(f"ml.reproduce.{paper}").reproduce
+    home = settings.workspace / "reproductions"
+    folder = (out or home / paper).resolve()
+    with open_graph(settings) as graph, open_workers(graph) as workers:
+        outcome: Outcome = run(graph, folder, seeds, workers, settings.scratch, home / "kept")
+    notes = [outcome.comparison, *outcome.notes]
+    if as_json:
+        print_json(
+            {
+                "paper": paper,
+                "report": outcome.report,
+                "seeds": outcome.seeds,
+                "elliptic": outcome.not_elliptic is None,
+                "notes": notes,
+                "tables": {name: rows.to_dict("records") for name, rows in outcome.tables.items()},
+            }
+        )
+        return
+    for name, title in outcome.headline.items():
+        rows = worded(outcome.tables[name]).to_dict("records")
+        print_table([{str(key): cell for key, cell in row.items()} for row in rows], title)
+    print(*notes, f"The report, with its tables as CSV beside it: {outcome.report}", sep="\n")

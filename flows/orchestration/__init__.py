@@ -1,0 +1,1 @@
+"""All that serves Prefect: its server, tasks, parameters, artifacts and deployments."""

@@ -1,5 +1,0 @@
-"""The default model: boosted trees on the named features. See docs/detector.md."""
-
-from ml.detector.model import Detector
-
-__all__ = ["Detector"]

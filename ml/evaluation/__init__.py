@@ -1,0 +1,126 @@
+"""How a run does on the labels that it has never seen."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from cypher.dates import span
+from cypher.graph import Graph
+from ml import export
+from ml.evaluation import metrics
+from ml.evaluation.verdict import verdict, warnings
+from ml.runs import Run
+from ml.scoring import scored
+from ml.splits import Split
+from ml.store import Store
+from ml.store.workers import InProcess, Workers
+from ml.subgraph import ILLICIT, LICIT, UNKNOWN
+
+_COLUMNS = ["step", "label", "score", "rank", "alert", "has_addresses"]
+
+
+def split_of(graph: Graph, store: Store, run: Run) -> Split:
+    return run.split(store.memo("labels", lambda: export.labels(graph)))
+
+
+def judged_rows(
+    graph: Graph, store: Store, run: Run, workers: Workers | None = None
+) -> list[pd.DataFrame]:
+    """For each of the run's models, its scored test rows or, lacking those, its validation rows."""
+    workers = workers or InProcess(graph)
+    run.check(graph, store)
+    split = split_of(graph, store, run)
+    steps = split.steps("test")
+    if not steps:
+        return [run.validation(fitted) for fitted in run.manifest.models]
+    store.fill(workers, steps)
+    tables: list[list[pd.DataFrame]] = [[] for _ in run.manifest.models]
+    unlabelled = split.lacks_licit("test")
+    for step, results in zip(
+        steps, workers.map(partial(_score, store, run), steps, "Testing"), strict=True
+    ):
+        label = split.targets(store.txs(step), step, "test", unlabelled=unlabelled)
+        for table, rows in zip(tables, results, strict=True):
+            table.append(rows.assign(label=label)[label != UNKNOWN])
+    return [pd.concat(table, ignore_index=True) for table in tables]
+
+
+def _score(store: Store, run: Run, graph: Graph, step: int) -> list[pd.DataFrame]:
+    return [scored(store, run, step, fitted)[_COLUMNS] for fitted in run.manifest.models]
+
+
+def evaluate(
+    graph: Graph, store: Store, run: Run, workers: Workers | None = None
+) -> dict[str, Any]:
+    """Metrics as JSON. `verdict` and `warnings` say in sentences what they amount to."""
+    tables = judged_rows(graph, store, run, workers)
+    rows, manifest, split = tables[0], run.manifest, split_of(graph, store, run)
+    tested, temporal = bool(split.steps("test")), split.kind == "temporal"
+    positives_only = manifest.positives_only or split.lacks_licit("test")
+    validation = metrics.summarise(run.validation(run.main))
+    with_addresses = rows[rows["has_addresses"]]
+    steps = sorted(map(int, rows["step"].unique()))
+    result = {
+        "run": run.name,
+        "model": run.main.name,
+        "title": run.main.title,
+        "split": split.kind,
+        "optimistic": not (tested and temporal),
+        "until": manifest.until,
+        "evaluated_on": "test" if tested else "validation",
+        "steps": steps,
+        "span": span(steps, graph.window_days),
+        "positives_only": positives_only,
+        "probabilities": run.main.probabilities,
+        "threshold": run.main.rule.threshold,
+        "alerts_per_step": run.main.rule.per_step,
+        **metrics.summarise(rows),
+        "per_step": metrics.per_step(rows),
+        "periods": metrics.periods(rows, store.steps) if temporal and tested else [],
+        "address_coverage": _coverage(rows),
+        "with_addresses": metrics.summarise(with_addresses) if len(with_addresses) else None,
+        "budgets": metrics.at_budgets(rows, _budgets(rows, run.main.rule.per_step)),
+        "calibration": (
+            metrics.calibration(rows) if run.main.probabilities and not positives_only else None
+        ),
+        "validation": validation,
+        "drift": _drift(rows, validation, run, positives_only) if tested and temporal else None,
+        "comparison": [
+            {"model": fitted.name, "title": fitted.title, **metrics.summarise(table)}
+            for fitted, table in zip(manifest.models, tables, strict=True)
+        ],
+        "notes": manifest.notes,
+        "stale": run.is_stale(graph),
+    }
+    result["confusion_matrix"] = [[result["tn"], result["fp"]], [result["fn"], result["tp"]]]
+    return {**result, "verdict": verdict(result, run), "warnings": warnings(result, run)}
+
+
+def _drift(
+    rows: pd.DataFrame, validation: metrics.Result, run: Run, positives_only: bool
+) -> metrics.Result | None:
+    comparable = {
+        # Counting the unlabelled as licit on one side only would look like decay,
+        "pr_auc": positives_only == run.manifest.positives_only,
+        # and so would more cases than a fixed budget can hold.
+        "recall": run.main.rule.per_step is None,
+    }
+    found = (metrics.drift(rows, validation, rate) for rate, fair in comparable.items() if fair)
+    return next(filter(None, found), None)
+
+
+def _coverage(rows: pd.DataFrame) -> dict[str, dict[str, int]] | None:
+    """How many of each class have addresses; None if none has."""
+    if not rows["has_addresses"].any():
+        return None
+    return {
+        name: {"transactions": len(has), "with_addresses": int(has.sum())}
+        for name, label in (("illicit", ILLICIT), ("licit", LICIT))
+        for has in [rows.loc[rows["label"] == label, "has_addresses"]]
+    }
+
+
+def _budgets(rows: pd.DataFrame, chosen: int | None) -> list[int]:
+    sensible = {budget for budget in metrics.BUDGETS if 2 * budget <= rows["rank"].max()}
+    return sorted(sensible | {chosen or metrics.BUDGETS[0]})

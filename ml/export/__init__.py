@@ -1,0 +1,109 @@
+"""Subgraphs and labels, read from the graph as it is now."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cypher.derive import derive
+from cypher.errors import TxsiftError
+from cypher.graph import Graph
+from cypher.support.threads import each_step
+from ml.subgraph import AMOUNT_COLUMNS, HISTORY_COLUMNS, Subgraph
+
+_TX_TYPES = {
+    "id": "str",
+    "row": "float64",
+    "hash": "str",
+    "time": "float64",
+    "label": "int64",
+    **dict.fromkeys(AMOUNT_COLUMNS, "float64"),
+}
+
+
+def feature_names(graph: Graph) -> tuple[str, ...]:
+    """The graph's feature columns. A step that lacks one of them has NaN there."""
+    lists = graph.read("export/columns")
+    return tuple(dict.fromkeys(name for row in lists for name in row["columns"]))
+
+
+def labels(graph: Graph) -> pd.DataFrame:
+    """`id`, `step`, `row` and `label` of the labelled transactions, in file order."""
+    types = {"id": "str", "step": "int64", "row": "float64", "label": "int64"}
+    rows = _frame(graph.read("export/labels")[0]["rows"], types)
+    return rows.sort_values(["row", "step", "id"], ignore_index=True)
+
+
+def subgraph(
+    graph: Graph, step: int, scope: str = "all", names: tuple[str, ...] | None = None
+) -> Subgraph:
+    """One step. Scope "labelled" keeps only the labelled transactions and their addresses.
+
+    `names` are the feature columns wanted; by default, the graph's.
+    """
+    derive(graph)
+    labelled = {"all": False, "labelled": True}[scope]
+    found = graph.read("export/step", step=int(step), labelled=labelled)
+    if not found:
+        raise TxsiftError(f"The graph has no step {step}; `txsift stats` shows what it has.")
+    [raw] = found
+
+    # Everything is put in an order of its own, so that nothing depends on how Neo4j stores it.
+    txs = _frame(raw["txs"], _TX_TYPES).sort_values("id")
+    order = txs.index.to_numpy()
+    position = np.argsort(order)
+    names = feature_names(graph) if names is None else names
+    features = _features(raw["features"], raw["columns"], names)[order]
+
+    add, addresses = pd.factorize(pd.Series(raw["address"], dtype="str"), sort=True)
+    value = np.array(raw["value"], np.float64)
+    edges = pd.DataFrame(
+        {
+            "tx": position[np.array(raw["tx"], np.int64)],
+            "add": add,
+            "spends": np.array(raw["spends"], bool),
+            "value": np.where(value < 0, np.nan, value),
+        }
+    )
+    history = _frame(raw["history"], {"address": "str", **dict.fromkeys(HISTORY_COLUMNS, "int64")})
+    adds = history.set_index("address").reindex(addresses.rename("address"), fill_value=0)
+
+    links = _frame(raw["flows"], {"tx": "int64", "parent_id": "str", "parent_step": "int64"})
+    links = links.assign(tx=position[links["tx"]]).sort_values(["tx", "parent_id"])
+    inside = links[links["parent_step"] == step]
+    sources = pd.Index(txs["id"]).get_indexer(pd.Index(inside["parent_id"]))
+    return Subgraph(
+        step=int(step),
+        txs=txs.reset_index(drop=True),
+        features=features,
+        feature_names=names,
+        adds=adds.reset_index(),
+        edges=edges.sort_values(["tx", "add", "spends"], ignore_index=True),
+        flows=pd.DataFrame({"source": sources, "target": inside["tx"].to_numpy()}),
+        parents=links[links["parent_step"] < step].reset_index(drop=True),
+    )
+
+
+def subgraphs(
+    graph: Graph, steps: Sequence[int], scope: str = "all", names: tuple[str, ...] | None = None
+) -> Iterator[Subgraph]:
+    """Several steps, in order. Neo4j reads one while the one before it is unpacked."""
+    derive(graph)  # in this thread, which may hold the writer's lock
+    names = feature_names(graph) if names is None else names
+    return each_step(lambda step: subgraph(graph, step, scope, names), steps, threads=2)
+
+
+def _frame(rows: list[list[Any]], types: dict[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _features(
+    rows: list[list[float] | None], columns: list[str], names: tuple[str, ...]
+) -> NDArray[np.float32]:
+    blank = [np.nan] * len(columns)
+    stored = np.array([row or blank for row in rows]).reshape(len(rows), len(columns))
+    limit = np.finfo(np.float32).max
+    frame = pd.DataFrame(stored.clip(-limit, limit).astype(np.float32), columns=columns, copy=False)
+    return frame.reindex(columns=list(names)).to_numpy(np.float32)

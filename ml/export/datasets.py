@@ -1,0 +1,154 @@
+"""Steps of the graph as files for other tools: Parquet tables and DGL heterographs.
+
+docs/export.md describes every column.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
+
+from cypher.errors import ChangedGraphError, EmptyGraphError, TxsiftError
+from cypher.graph import Graph
+from cypher.support.files import whole
+from cypher.support.threads import progress
+from ml import export
+from ml.features import ADDRESS_FEATURES, address_features, named_features
+from ml.optional import require_dgl
+from ml.subgraph import ADDRESS_TYPES, AMOUNT_COLUMNS, Subgraph
+
+FORMAT = 1
+
+
+def write_dataset(
+    graph: Graph, folder: Path, steps: Sequence[int], scope: str = "all", dgl: bool = False
+) -> dict[str, int]:
+    """Write `steps` to a new folder, one at a time. Returns the number of rows of each table."""
+    if not steps:
+        raise EmptyGraphError
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise TxsiftError(f"{folder} is in use; name a new or empty folder with --out")
+    before = _digests(graph, max(steps))
+    counts: Counter[str] = Counter()
+    with whole(folder.resolve()) as draft, ExitStack() as files:
+        draft.mkdir()
+        writers = {}
+        for subgraph in progress(export.subgraphs(graph, steps, scope), "Exporting", steps):
+            features = _features(subgraph)
+            if dgl:
+                _save_heterograph(draft / f"step-{subgraph.step}.bin", subgraph, features, counts)
+            for name, frame in _tables(subgraph, features).items():
+                table = pa.Table.from_pandas(frame, preserve_index=False)
+                if name not in writers:
+                    writer = ParquetWriter(draft / f"{name}.parquet", table.schema)
+                    writers[name] = files.enter_context(writer)
+                if table.schema.names != writers[name].schema.names:
+                    raise ChangedGraphError
+                writers[name].write_table(table)
+                counts[name] += len(table)
+        if _digests(graph, max(steps)) != before:
+            raise ChangedGraphError
+        about = {
+            "format": FORMAT,
+            "scope": scope,
+            "steps": list(steps),
+            "window_days": graph.window_days,
+            "features": list(features.columns),
+            "address_features": ADDRESS_FEATURES,
+        }
+        (draft / "export.json").write_text(json.dumps(about, indent=2))
+    return dict(counts)
+
+
+def _digests(graph: Graph, last: int) -> dict[int, str]:
+    """Earlier steps count too: addresses carry their history."""
+    return {step: digest for step, digest in graph.digests().items() if step <= last}
+
+
+def _features(subgraph: Subgraph) -> pd.DataFrame:
+    if subgraph.feature_names:
+        return pd.DataFrame(subgraph.features, columns=subgraph.feature_names, copy=False)
+    return named_features(subgraph)
+
+
+def _tables(subgraph: Subgraph, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    txs, adds, edges = subgraph.txs, subgraph.adds, subgraph.edges
+    ids, flows, parents = txs["id"].array, subgraph.flows, subgraph.parents
+    inside = {"source": ids[flows["source"]], "target": ids[flows["target"]]}
+    earlier = {"source": parents["parent_id"].array, "target": ids[parents["tx"]]}
+    tables = {
+        "transactions": txs.astype(dict.fromkeys(("row", *AMOUNT_COLUMNS), "Int64")).assign(
+            time=pd.to_datetime(txs["time"], unit="s", utc=True).dt.as_unit("ms")
+        ),
+        "addresses": adds.assign(type=pd.array(ADDRESS_TYPES, "str")[subgraph.address_types]),
+        "edges": pd.DataFrame(
+            {
+                "id": ids[edges["tx"]],
+                "address": adds["address"].array[edges["add"]],
+                "direction": pd.array(np.where(edges["spends"], "IN", "OUT"), "str"),
+                "value": edges["value"].astype("Int64"),
+            }
+        ),
+        "flows": pd.concat(
+            [
+                pd.DataFrame(inside).assign(source_step=subgraph.step),
+                pd.DataFrame(earlier).assign(source_step=parents["parent_step"].array),
+            ]
+        ),
+    }
+    for table in tables.values():
+        table.insert(0, "step", subgraph.step)
+    return tables | {"features": pd.concat([txs["id"], features], axis=1)}
+
+
+def _save_heterograph(
+    path: Path, subgraph: Subgraph, features: pd.DataFrame, written: Counter[str]
+) -> None:
+    """DGL stores no text, so each node has the `index` of its row in the Parquet tables."""
+    dgl = require_dgl("--format dgl")
+    import torch  # takes seconds, which a Parquet export need not wait for
+
+    types, adds = subgraph.address_types, address_features(subgraph)
+    tx, add, spends = (subgraph.edges[column].to_numpy() for column in ("tx", "add", "spends"))
+    nodes = {
+        "Tx": {
+            "feat": features.to_numpy(np.float32),
+            "label": subgraph.txs["label"].to_numpy(),
+            "index": written["transactions"] + np.arange(len(features)),
+        }
+    }
+    ends: dict[tuple[str, str, str], Any] = {("Tx", "FLOWS_TO", "Tx"): subgraph.flows.to_numpy().T}
+    values = {}
+    for index, letter in enumerate(ADDRESS_TYPES):
+        kind, members = f"Add_{letter}", np.flatnonzero(types == index)
+        nodes[kind] = {"feat": adds[members], "index": written["addresses"] + members}
+        own = np.searchsorted(members, add)
+        # By definition an Add_A never spends, and an Add_B never receives.
+        for relation, direction, pairs, never in (
+            ((kind, f"IN_{letter}", "Tx"), spends, (own, tx), "A"),
+            (("Tx", f"OUT_{letter}", kind), ~spends, (tx, own), "B"),
+        ):
+            if letter != never:
+                chosen = direction & (types[add] == index)
+                ends[relation] = [end[chosen] for end in pairs]
+                values[relation] = subgraph.edges["value"].to_numpy()[chosen]
+
+    heterograph = dgl.heterograph(
+        {relation: tuple(map(torch.tensor, pair)) for relation, pair in ends.items()},
+        {kind: len(data["index"]) for kind, data in nodes.items()},
+    )
+    for kind, data in nodes.items():
+        heterograph.nodes[kind].data.update({name: torch.tensor(v) for name, v in data.items()})
+    for relation, value in values.items():
+        heterograph.edges[relation].data["value"] = torch.tensor(value)
+    try:
+        dgl.save_graphs(str(path), [heterograph])
+    except dgl.DGLError as error:
+        raise TxsiftError(f"{path.name} could not be written; free some space") from error

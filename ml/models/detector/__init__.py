@@ -1,0 +1,5 @@
+"""The default model: boosted trees on the named features. See docs/detector.md."""
+
+from ml.models.detector.model import Detector
+
+__all__ = ["Detector"]

@@ -1,0 +1,199 @@
+"""A saved run: a folder of data files, so that loading one cannot execute code.
+
+run.json                    the Manifest
+split.parquet               each labelled transaction's partition
+MODEL/                      a fitted model's own files, for the run's model and each rival
+MODEL.validation.parquet    its scores on validation, from before the refit
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from itertools import zip_longest
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pandas as pd
+from pydantic import BaseModel, Field, StringConstraints
+
+from cypher.dates import span
+from cypher.errors import TxsiftError
+from cypher.graph import Graph
+from ml import models
+from ml.models.interface import Model
+from ml.runs.alerts import AlertRule
+from ml.splits import Split
+from ml.store import Store
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+MANIFEST = "run.json"
+
+
+class TrainOptions(BaseModel, frozen=True, extra="forbid"):
+    model: str = models.DEFAULT
+    until: int | Literal["last"] | None = None  # None holds out labelled steps, to test on
+    split: Literal["temporal", "random"] = "temporal"
+    seed: int = Field(default=42, ge=0, lt=2**31)
+    alerts_per_step: int | None = Field(default=None, ge=1)  # None fits a threshold
+    compare: bool = True  # whether to train the model's rivals too
+
+
+class Fitted(BaseModel):
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9+-]+$")]
+    title: str
+    rule: AlertRule
+    probabilities: bool
+    findings: dict[str, Any]
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    release: str
+    created: datetime
+    options: TrainOptions
+    until: int
+    train_steps: list[int]
+    val_steps: list[int]
+    positives_only: bool
+    with_addresses: bool
+    data_digest: str
+    feature_names: tuple[str, ...]
+    window_days: int | None
+    models: list[Fitted] = Field(min_length=1)  # the run's own, then its rivals
+    notes: list[str]
+    files: dict[str, str]  # the SHA-256 of every other file
+
+
+@dataclass(frozen=True)
+class Run:
+    """Holds no model, so it can travel to a worker that shares `folder`."""
+
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, runs: Path, name: str | None = None) -> Run:
+        """The run in `runs` with this name, or the one at this path; by default the latest."""
+        names = saved_runs(runs)
+        if name is None and not names:
+            raise TxsiftError(f"there is no saved run in {runs}; make one with `txsift ml train`")
+        folder = runs / names[-1] if name is None else runs / name if name in names else Path(name)
+        if not (folder / MANIFEST).is_file():
+            raise TxsiftError(f"there is no run {name!r}; `txsift ml runs` lists the saved ones")
+        with _reading(folder):
+            saved = json.loads((folder / MANIFEST).read_bytes())
+            if saved["format"] > FORMAT:
+                raise TxsiftError(f"{folder} was saved by a later txsift; upgrade to open it")
+            return cls(folder.resolve(), Manifest.model_validate(saved))
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def main(self) -> Fitted:
+        return self.manifest.models[0]
+
+    def model(self, fitted: Fitted | None = None) -> Model:
+        with _reading(self.folder):
+            return _load(self.folder, (fitted or self.main).name, self.manifest.options.seed)
+
+    def validation(self, fitted: Fitted) -> pd.DataFrame:
+        with _reading(self.folder):
+            return pd.read_parquet(self.folder / f"{fitted.name}.validation.parquet")
+
+    def split(self, labels: pd.DataFrame) -> Split:
+        """What the run was trained on, and as "test" the labels that it has never seen."""
+        with _reading(self.folder):
+            saved = pd.read_parquet(self.folder / "split.parquet")
+        seen, options = saved[saved["part"] != "test"], self.manifest.options
+        if options.split == "random":
+            unseen = labels["id"].isin(saved.loc[saved["part"] == "test", "id"])
+        else:
+            unseen = (labels["step"] > self.manifest.until) & ~labels["id"].isin(seen["id"])
+        rows = pd.concat([seen, labels[unseen].assign(part="test")], ignore_index=True)
+        return Split(options.split, rows, self.manifest.until, options.seed)
+
+    def is_stale(self, graph: Graph) -> bool:
+        """Whether the steps that it was trained on, or their labels, have changed since."""
+        return data_digest(graph.digests(), self.manifest.until) != self.manifest.data_digest
+
+    def check(self, graph: Graph, store: Store) -> None:
+        """Refuse damaged files, and a graph on which this run's scores would be meaningless."""
+        with _reading(self.folder):
+            if changed := self.manifest.files.items() - checksums(self.folder).items():
+                raise ValueError(f"{min(changed)[0]} is missing or has changed")
+        cure = "train on this graph with `txsift ml train`"
+        pairs = zip_longest(self.manifest.feature_names, store.feature_names)
+        for column, (trained, present) in enumerate(pairs, 1):
+            if trained != present:
+                trained, present = ("absent" if n is None else repr(n) for n in (trained, present))
+                raise TxsiftError(
+                    f"feature column {column} is {trained} in run {self.name} and {present} in "
+                    f"the graph; load the same columns, or {cure}"
+                )
+        if self.manifest.window_days != graph.window_days:
+            trained, present = (
+                "numbered steps" if days is None else f"steps of {days} days"
+                for days in (self.manifest.window_days, graph.window_days)
+            )
+            raise TxsiftError(f"run {self.name} has {trained} and the graph {present}; {cure}")
+
+
+def saved_runs(runs: Path) -> list[str]:
+    """Oldest first: a run's name is the time that it was saved."""
+    return sorted(path.parent.name for path in runs.glob(f"[0-9]*/{MANIFEST}"))
+
+
+def describe_runs(runs: Path) -> list[dict[str, Any]]:
+    rows = []
+    for name in saved_runs(runs):
+        try:
+            manifest = Run.open(runs, name).manifest
+        except TxsiftError as error:  # one damaged run must not hide the others
+            log.warning("%s", error)
+            continue
+        steps = span(manifest.train_steps + manifest.val_steps, manifest.window_days)
+        settings = manifest.options.model_dump(include={"split", "seed"})
+        rows.append(
+            {"run": name, "model": manifest.models[0].name, "trained_on": steps, **settings}
+        )
+    return rows
+
+
+def data_digest(digests: dict[int, str], until: int) -> str:
+    known = [(step, digest) for step, digest in digests.items() if step <= until]
+    return hashlib.sha256(json.dumps(known).encode()).hexdigest()
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in paths
+    }
+
+
+@lru_cache(maxsize=4)
+def _load(folder: Path, name: str, seed: int) -> Model:
+    model = models.entry(name).build(name, seed)
+    model.load(folder / name)
+    return model
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = " ".join(str(error).split())[:120]
+        raise TxsiftError(
+            f"the run in {folder} is damaged ({cause}); restore it, or train again"
+        ) from error
