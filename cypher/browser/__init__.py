@@ -46,7 +46,7 @@ def write_files(folder: Path) -> list[Path]:
     """The style and the favourites, as files to drop on the window of any other Browser."""
     style, queries = folder / "txsift.grass", folder / "txsift-queries.zip"
     with whole(style) as draft:
-        draft.write_text(_text("style.grass"))
+        draft.write_text(_text("style.grass"), "utf-8")
     with whole(queries) as draft, ZipFile(draft, "w") as archive:
         for name in NAMES:
             archive.writestr(f"txsift/{name}.cypher", saved(name).text)
@@ -54,4 +54,4 @@ def write_files(folder: Path) -> list[Path]:
 
 
 def _text(name: str) -> str:
-    return (_HERE / name).read_text()
+    return (_HERE / name).read_text("utf-8")

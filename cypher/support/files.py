@@ -1,12 +1,13 @@
-"""Writing a file whole or not at all, and leaving nothing behind even after `kill -9`."""
+"""Atomic writes and scratch folders. What a killed process leaves, the next one removes."""
 
 import atexit
 import os
 import re
 import shutil
 import socket
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,41 +18,60 @@ _PARTIAL = ".partial-"
 
 
 @contextmanager
-def whole(path: Path) -> Iterator[Path]:
-    """A path to write a file or a new folder at; it takes the name `path` only on success."""
+def whole(path: Path, mode: int | None = None) -> Iterator[Path]:
+    """Yield a draft path to write a file or a folder at, and rename it to `path` on success.
+
+    The result has the permissions and group of what it replaces, unless a file's `mode` is given.
+    The draft lies in a folder that only its owner can enter.
+    """
+    old = path.stat() if mode is None and path.exists() else None
+    if old:
+        mode = stat.S_IMODE(old.st_mode)
     path.parent.mkdir(parents=True, exist_ok=True)
-    _sweep(path.parent, _PARTIAL)
-    with TemporaryDirectory(prefix=_PARTIAL + _owner(os.getpid()), dir=path.parent) as folder:
+    _remove_leftovers(path.parent, _PARTIAL)
+    with TemporaryDirectory(prefix=_PARTIAL + _process_tag(os.getpid()), dir=path.parent) as folder:
         draft = Path(folder) / path.name
+        if mode is not None and not path.is_dir():
+            draft.touch(0o600)
         yield draft
+        if mode is not None:
+            if old and not _set_group(draft, old.st_gid):
+                mode &= ~stat.S_IRWXG  # these would otherwise go to a different group
+            draft.chmod(mode)
         draft.replace(path)
 
 
+def _set_group(path: Path, group: int) -> bool:
+    """Returns False if the user may not give a file to that group."""
+    with suppress(OSError):
+        os.chown(path, -1, group)
+    return path.stat().st_gid == group
+
+
 def write_private(path: Path, text: str) -> None:
-    """A file that only its owner can read, from its first byte on."""
-    with whole(path) as draft:
-        draft.touch(0o600)
-        draft.write_text(text)
+    """Write a file that only its owner can read, even while it is being written."""
+    with whole(path, 0o600) as draft:
+        draft.write_text(text, "utf-8")
 
 
 def scratch(root: Path) -> Path:
-    """This process's folder under `root`, for as long as it lives."""
-    _sweep(root, "")
-    folder = root / _owner(os.getpid())
+    """This process's own folder under `root`, which is removed when the process exits."""
+    _remove_leftovers(root, "")
+    folder = root / _process_tag(os.getpid())
     if not folder.exists():
         folder.mkdir(parents=True, exist_ok=True)
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
 
 
-def _owner(pid: object) -> str:
-    return f"{pid}@{socket.gethostname()}@"  # a cluster shares the workspace
+def _process_tag(pid: object) -> str:
+    return f"{pid}@{socket.gethostname()}@"  # several machines may share a workspace
 
 
 @cache
-def _sweep(folder: Path, prefix: str) -> None:
-    """Remove what this machine's dead processes left. Once will do, as a folder can be large."""
+def _remove_leftovers(folder: Path, prefix: str) -> None:
+    """Remove what this machine's dead processes left. Cached, as a folder can be slow to list."""
     for left in folder.glob(f"{prefix}*@*"):
         pid = re.match(r"\d{1,9}", name := left.name.removeprefix(prefix))
-        if pid and name.startswith(_owner(pid[0])) and not psutil.pid_exists(int(pid[0])):
+        if pid and name.startswith(_process_tag(pid[0])) and not psutil.pid_exists(int(pid[0])):
             shutil.rmtree(left, ignore_errors=True)
