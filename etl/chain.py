@@ -1,5 +1,6 @@
-"""A transaction as the chain has it. Every explorer and export is reduced to this one row."""
+"""The row to which every explorer's and export's transactions are converted, and its checks."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, NamedTuple
@@ -14,16 +15,24 @@ SUPPLY = 21_000_000 * COIN
 GENESIS, YEAR_2106 = 1_231_006_505, 2**32
 BATCH = 5_000
 MAX_ADDRESS = 200
+# Inputs, or outputs, of one transaction. A block has room for 111,111 of the smallest outputs.
+MAX_COINS = 120_000
+TOO_MANY_COINS = f"the transaction is over the limit of {MAX_COINS:,} inputs or outputs"
 HASH = r"^[0-9a-fA-F]{64}$"
 
 Hash = Annotated[str, msgspec.Meta(pattern=HASH, max_length=64)]
 Address = Annotated[str, msgspec.Meta(max_length=MAX_ADDRESS)]
 Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
-type Payment = tuple[str | None, int]  # address, satoshis
+type AddressAndSatoshis = tuple[str | None, int]
 
-# Old nodes make up an address for a bare key, and bitcoin-etl one for any script that has none.
-NO_ADDRESS = frozenset(("pubkey", "multisig", "nulldata", "nonstandard"))
-MADE_UP = "nonstandard"
+# These scripts have no address, though old nodes derive one from a bare public key.
+TYPES_WITHOUT_ADDRESS = frozenset(("pubkey", "multisig", "nulldata", "nonstandard"))
+# bitcoin-etl gives a script without an address a placeholder that starts like this.
+PLACEHOLDER = "nonstandard"
+# P2PKH, P2SH, P2WPKH, P2WSH and P2TR, in hexadecimal.
+SCRIPT_WITH_ADDRESS = r"(?i)^(76a914.{40}88ac|a914.{40}87|0014.{40}|(00|51)20.{64})$"
+
+_is_hash = re.compile(HASH).fullmatch
 
 
 class Transaction(NamedTuple):
@@ -41,31 +50,53 @@ class Transaction(NamedTuple):
     outputs: list[tuple[str, int]]
 
 
-def sole_address(script_type: str | None, addresses: Sequence[str]) -> str | None:
-    """The address that a script really pays to, if it has one."""
-    if len(addresses) != 1 or script_type in NO_ADDRESS or addresses[0].startswith(MADE_UP):
-        return None
-    return addresses[0]
+def real_address(
+    script_type: str | None, addresses: Sequence[str], script_hex: str | None
+) -> str | None:
+    """The address that an output script pays to, or None if that kind of script has none.
+
+    Raises ValueError if the script has an address and the source left it out. Deriving it would
+    not be enough: such a source omits the inputs' addresses too, and an export has no script to
+    derive those from.
+    """
+    address = addresses[0] if len(addresses) == 1 else ""
+    if address and script_type not in TYPES_WITHOUT_ADDRESS and not address.startswith(PLACEHOLDER):
+        return address
+    if script_hex and re.match(SCRIPT_WITH_ADDRESS, script_hex):
+        raise ValueError(
+            f"the address of the standard script {script_hex} is missing, as happens when an "
+            "exporter or explorer is older than its node (bitcoin-etl before 1.5.2); "
+            "get the data again from a newer version"
+        )
+    return None
 
 
 def transaction(
     hash: str,
     time: int,
     size: int | None,
-    spends: Iterable[str],
-    inputs: Sequence[Payment],
-    outputs: Sequence[Payment],
+    spends: Sequence[str],
+    inputs: Sequence[AddressAndSatoshis],
+    outputs: Sequence[AddressAndSatoshis],
 ) -> Transaction:
-    """A coinbase has no `inputs`. Raises ValueError for what no block could hold."""
+    """Build a row. A coinbase has no `inputs`. Raises ValueError for an impossible transaction."""
     if not GENESIS <= time < YEAR_2106:
         raise ValueError(f"the block time {time} is not a Bitcoin date in Unix seconds")
     if not outputs:
         raise ValueError("the transaction has no outputs")
+    if max(len(inputs), len(outputs)) > MAX_COINS:
+        raise ValueError(TOO_MANY_COINS)
+    for parent in spends:
+        if not _is_hash(parent):
+            raise ValueError(
+                f"an input spends from {parent[:70]!r} ({len(parent):,} characters), "
+                "which is not a hash of 64 hexadecimal digits"
+            )
     if any(value < 0 for _, value in (*inputs, *outputs)):
         raise ValueError("an amount is negative")
     spent, paid = (sum(value for _, value in side) for side in (inputs, outputs))
     if max(spent, paid) > SUPPLY:
-        raise ValueError("the amounts come to more than all the satoshis there are")
+        raise ValueError("the amounts add up to more than 21 million BTC")
     if inputs and paid > spent:
         raise ValueError(f"the outputs ({paid} satoshis) exceed the inputs ({spent})")
     return Transaction(
@@ -83,7 +114,7 @@ def transaction(
 
 
 def batches(rows: Iterable[tuple[int, Transaction]]) -> Iterator[pa.Table]:
-    """Transactions, each with its place in its file, as columns."""
+    """Turn pairs of a row number and a transaction into Arrow tables of BATCH rows."""
     remaining = iter(rows)
     while batch := list(islice(remaining, BATCH)):
         columns = {
@@ -94,19 +125,19 @@ def batches(rows: Iterable[tuple[int, Transaction]]) -> Iterator[pa.Table]:
 
 
 def stage(tables: Tables, file: str, rows: Iterable[pa.Table]) -> None:
-    """Add batches of transactions, in memory that does not follow their number."""
+    """Add batches to the table `chain`, all or none. Memory use does not grow with their number."""
     tables.given.setdefault("chain", file)
-    [(usual,)] = tables.sql.execute("SELECT current_setting('memory_limit')").fetchall()
-    recent = most = 0.0  # bytes in about the last BATCH rows, and the most that they have been
-    tables.sql.begin()  # as one transaction, rows go to their place without a log
+    [(usual_limit,)] = tables.sql.execute("SELECT current_setting('memory_limit')").fetchall()
+    recent = peak = 0.0  # the bytes in roughly the last BATCH rows, and the peak of that figure
+    tables.sql.begin()  # within one transaction, DuckDB skips its write-ahead log for bulk inserts
     try:
         for batch in rows:
             recent = recent * max(0, 1 - len(batch) / BATCH) + batch.nbytes
-            # DuckDB holds on to what it has written until it meets its limit, and yet it needs
-            # room for some thousand rows at once, however large they are.
-            if recent > most:
-                most = recent
-                tables.sql.execute("SET memory_limit = ?", [f"{32 + 12 * most / 2**20:.0f}MiB"])
+            # DuckDB keeps written rows in memory until it reaches its limit, so keep the limit low.
+            # It must still hold a few thousand rows at once, so scale it with the size of the rows.
+            if recent > peak:
+                peak = recent
+                tables.sql.execute("SET memory_limit = ?", [f"{32 + 12 * peak / 2**20:.0f}MiB"])
             tables.add("chain", file, batch)
     except BaseException:
         tables.sql.rollback()
@@ -114,4 +145,4 @@ def stage(tables: Tables, file: str, rows: Iterable[pa.Table]) -> None:
     else:
         tables.sql.commit()
     finally:
-        tables.sql.execute("SET memory_limit = ?", [usual])
+        tables.sql.execute("SET memory_limit = ?", [usual_limit])

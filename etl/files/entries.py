@@ -1,10 +1,13 @@
-"""The files under a path, through folders, zips and gzips, without unpacking them to disk."""
+"""The files under a path, including those in zip, gzip and zstd archives, read as streams."""
 
 import gzip
 import io
+import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,26 +17,55 @@ from typing import IO, Any, cast
 from cypher.errors import InputError
 
 MAX_UNPACKED = 200 * 2**30
-# Data packs about 3 to 20 times smaller. The ratio is judged only past the first 64 MiB.
+# Real data compresses by a factor of 3 to 20. The ratio applies only above SMALL unpacked bytes.
 MAX_RATIO, SMALL = 200, 64 * 2**20
 MAX_NESTING = 3
 
 type Opener = Callable[[], IO[bytes]]
 
+_UNPACK = "unpack it first"
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".zst": zstd.open}
+_DAMAGED = (
+    *(EOFError, zipfile.BadZipFile, gzip.BadGzipFile),
+    *(zlib.error, zstd.ZstdError, lzma.LZMAError),
+)
 
-@dataclass(frozen=True)
+
+@dataclass
+class _Allowance:
+    """How many more bytes a file on disk may unpack to. Everything inside it shares this."""
+
+    file: str
+    left: int
+
+    def use(self, count: int) -> None:
+        self.left -= count
+        if self.left < 0:
+            raise self.exceeded()
+
+    def exceeded(self, advice: str = _UNPACK) -> InputError:
+        cause = (
+            f"unpacks to more than the limit of {MAX_UNPACKED // 2**30} GiB or {MAX_RATIO} times "
+            f"its packed size; if it really is data, {advice}"
+        )
+        return InputError(self.file, None, cause)
+
+
+@dataclass(eq=False)
 class Entry:
-    """One file. `name` is how messages show it; `packed` is the room that it takes on disk."""
+    """One file, on disk or in an archive. `name` is its path as messages show it."""
 
     name: str
     opener: Opener
-    packed: int
-    chosen: bool = False  # named by the user, so never passed over
-    archived: bool = False
+    allowance: _Allowance
+    chosen: bool = False  # the user named this very file, so it must not be skipped
+    counted: int = 0  # its bytes that the allowance has already been reduced by
 
     @property
     def basename(self) -> str:
-        return PurePosixPath(self.name).name.lower().removesuffix(".gz")
+        """The last part of the name, in lower case and without .gz or .zst."""
+        name = PurePosixPath(self.name.lower())
+        return name.stem if name.suffix in _DECOMPRESSORS else name.name
 
     @property
     def suffix(self) -> str:
@@ -41,16 +73,15 @@ class Entry:
 
     @property
     def limit(self) -> int:
-        """The most bytes that it may unpack to."""
-        ceiling = max(SMALL, MAX_RATIO * self.packed)
-        return min(ceiling, MAX_UNPACKED) if self.archived else ceiling
+        """The most bytes that it may unpack to, after what the rest of its archive has taken."""
+        return self.counted + self.allowance.left
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.opener() as stream:
                 yield stream
-        except (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error) as error:
+        except _DAMAGED as error:
             cause = f"the archive is damaged or cut short ({error}); download or pack it again"
             raise InputError(self.name, None, cause) from error
         except (PermissionError, NotImplementedError) as error:
@@ -59,82 +90,99 @@ class Entry:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         with self.open() as stream:
-            limited = io.BufferedReader(_Limited(stream, self), 2**20)
-            yield io.TextIOWrapper(limited, encoding="utf-8-sig", errors="replace")
+            yield io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
-    def too_large(self) -> InputError:
-        cause = (
-            f"unpacks to more than the limit of {MAX_UNPACKED // 2**30} GiB or {MAX_RATIO} times "
-            "its packed size; if it really is data, unpack it first"
-        )
-        return InputError(self.name, None, cause)
+    def too_large(self, advice: str = _UNPACK) -> InputError:
+        return self.allowance.exceeded(advice)
+
+    def unpacks_to(self, size: int) -> None:
+        """Count `size` bytes against the limit. Reading the same bytes again costs nothing."""
+        if size > self.counted:
+            more, self.counted = size - self.counted, size
+            self.allowance.use(more)
 
 
-class _Limited(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], entry: Entry) -> None:
-        self.stream, self.entry, self.left = stream, entry, entry.limit
+class _CountingReader(io.RawIOBase):
+    """Counts bytes as they are decompressed, since gzip and zstd need not declare a true size."""
+
+    def __init__(self, stream: io.BufferedIOBase, entry: Entry) -> None:
+        self.stream, self.entry = stream, entry
 
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return True
+
     def readinto(self, buffer: Any) -> int:
-        count = cast(io.BufferedIOBase, self.stream).readinto(buffer)
-        self.left -= count
-        if self.left < 0:
-            raise self.entry.too_large()
+        count = self.stream.readinto(buffer)
+        self.entry.unpacks_to(self.stream.tell())
         return count
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_END:  # the end is found by decompressing, which must be counted too
+            while self.read(2**20):
+                pass
+        return self.stream.seek(offset, whence)
 
 
 def entries(path: Path) -> Iterator[Entry]:
-    """Every file under `path` in name order, each valid until the next is asked for."""
+    """Every file under `path` in name order. Each can be read until the next is asked for."""
     if not path.exists():
         raise InputError(path, None, "no such file or folder")
     found = [path] if path.is_file() else sorted(path.rglob("*"))
     for file in found:
-        if file.is_file() and not _hidden(file.relative_to(path).parts):
-            entry = Entry(str(file), partial(_binary, file), file.stat().st_size, file == path)
+        if file.is_file() and not _is_hidden(file.relative_to(path).parts):
+            # In any locale, the name must be valid Unicode: Arrow and Neo4j store it.
+            name, size = os.fsencode(file).decode(errors="backslashreplace"), file.stat().st_size
+            limit = min(max(SMALL, MAX_RATIO * size), MAX_UNPACKED)
+            entry = Entry(name, partial(_open_file, file), _Allowance(name, limit), file == path)
             yield from _unpacked(entry, MAX_NESTING)
 
 
-def _binary(file: Path) -> IO[bytes]:
+def _open_file(file: Path) -> IO[bytes]:
     return file.open("rb")
 
 
-def _hidden(parts: tuple[str, ...]) -> bool:
-    """What Git, macOS, open spreadsheets and txsift itself leave beside the data."""
+def _is_hidden(parts: tuple[str, ...]) -> bool:
+    """Whether it is a working file of Git, macOS, an open spreadsheet or txsift itself."""
     return any(part.startswith((".", "__MACOSX", "~$", "txsift-workspace")) for part in parts)
 
 
 def _unpacked(entry: Entry, depth: int) -> Iterator[Entry]:
-    if not entry.name.lower().endswith((".zip", ".gz")):
+    suffix = PurePosixPath(entry.name.lower()).suffix
+    if suffix not in (".zip", *_DECOMPRESSORS):
         yield entry
     elif depth == 0:
         cause = f"archives are nested more than {MAX_NESTING} deep; unpack it first"
         raise InputError(entry.name, None, cause)
-    elif entry.name.lower().endswith(".gz"):
-        opener = cast(Opener, partial(_gunzipped, entry.opener))
-        yield Entry(entry.name, opener, entry.packed, entry.chosen, archived=True)
-    else:
+    elif suffix == ".zip":
         yield from _members(entry, depth)
+    else:
+        yield _decompressed(entry, _DECOMPRESSORS[suffix])
 
 
-@contextmanager
-def _gunzipped(opener: Opener) -> Iterator[gzip.GzipFile]:
-    with opener() as packed, gzip.GzipFile(fileobj=packed) as stream:
-        yield stream
+def _decompressed(packed: Entry, decompress: Callable[[IO[bytes]], Any]) -> Entry:
+    @contextmanager
+    def opener() -> Iterator[IO[bytes]]:
+        with packed.opener() as source, decompress(source) as stream:
+            yield io.BufferedReader(_CountingReader(stream, entry), 2**20)
+
+    entry = Entry(packed.name, cast(Opener, opener), packed.allowance, packed.chosen)
+    return entry
 
 
 def _members(entry: Entry, depth: int) -> Iterator[Entry]:
     with entry.open() as stream, zipfile.ZipFile(stream) as archive:
         members = sorted(archive.infolist(), key=lambda member: member.filename)
-        if sum(member.file_size for member in members) > min(entry.limit, MAX_UNPACKED):
-            raise entry.too_large()
+        # zipfile never unpacks more of a member than its declared size.
+        entry.allowance.use(sum(member.file_size for member in members))
         for member in members:
-            if member.is_dir() or _hidden(PurePosixPath(member.filename).parts):
+            if member.is_dir() or _is_hidden(PurePosixPath(member.filename).parts):
                 continue
             name = f"{entry.name}/{member.filename}"
             if member.flag_bits & 1:
                 raise InputError(name, None, "is protected by a password; unpack it first")
-            packed = min(member.compress_size, entry.packed)
-            inner = Entry(name, partial(archive.open, member), packed, archived=True)
+            opener = partial(archive.open, member)
+            inner = Entry(name, opener, entry.allowance, counted=member.file_size)
             yield from _unpacked(inner, depth - 1)

@@ -1,7 +1,7 @@
-"""Final replies, kept by requests-cache under what they describe and not where they came from.
+"""The cache of replies, keyed by transaction hash or address and not by URL.
 
-So a batch is kept item by item, a change of server or password repeats no request, and no part of
-a URL or header is stored.
+So a batch is stored item by item, a change of server or password repeats no request, and no part
+of a URL or header is stored.
 """
 
 import sqlite3
@@ -21,7 +21,7 @@ from etl.scrape.server import ScrapeError
 FILE = "replies-1.sqlite"  # 1 is the format's version
 
 
-class Replies:
+class ReplyCache:
     """Safe to share between threads. Each reply is committed as it comes."""
 
     def __init__(self, folder: Path) -> None:
@@ -45,13 +45,13 @@ class Replies:
     def keys(self) -> set[str]:
         return set(self._cache.responses)
 
-    def keep(self, key: str, content: bytes) -> None:
+    def store(self, key: str, content: bytes) -> None:
         reply = CachedResponse(
             content=content, status_code=200, url=key, created_at=datetime.now(UTC)
         )
         with self._lock:
             self._cache.responses[key] = reply
-            # requests-cache hides a failed write, and days of requests would be made in vain.
+            # requests-cache hides a failed write, and days of requests would be wasted.
             if key not in self._cache.responses:
                 raise ScrapeError(f"Cannot write to {self.path}; check that its disk is not full")
 

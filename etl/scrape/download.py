@@ -1,4 +1,4 @@
-"""Filling the cache: requests side by side, each reply kept as soon as it proves good."""
+"""Fills the cache with concurrent requests. Each reply is stored as soon as it is checked."""
 
 import logging
 import math
@@ -11,82 +11,82 @@ from typing import Any
 
 from tqdm import tqdm
 
-from etl.scrape.cache import Replies
-from etl.scrape.client import Absent, Client, Failure
+from etl.scrape.cache import ReplyCache
+from etl.scrape.client import Client, Failure, NotFound, Unavailable, WrongApi
 from etl.scrape.rate_limiter import Stopped
 from etl.scrape.resource import Resource
-from etl.scrape.server import ScrapeError
+from etl.scrape.server import ScrapeError, Server
 
 log = logging.getLogger(__name__)
 
-MAX_JUNK = 20  # requests in a row that bring nothing of sense
-LONG = 3600
-_QUICKER = (
+MAX_FAILURES_IN_A_ROW = 20  # requests without one usable reply, after which the scrape stops
+LONG_SECONDS = 3600  # a download that takes longer gets a hint about faster routes
+_FASTER_ROUTES = (
     "Quicker routes: Elliptic++'s address lists (`txsift fetch`), a BigQuery or AWS export "
     "(`txsift load`), your own node (--node), or labelled transactions only (--labelled)."
 )
 
 
 @dataclass
-class Harvest:
-    """`failed` has the cause for each name that was asked in vain; `stopped`, why asking ended."""
+class Download:
+    """The result: how many names were fetched, why each other one failed, and what stopped it."""
 
     fetched: int = 0
     failed: dict[str, str] = field(default_factory=dict)
     stopped: ScrapeError | None = None
 
 
-def harvest(
-    client: Client, resource: Resource[Any], names: Sequence[str], replies: Replies
-) -> Harvest:
-    """Ask for `names`. On an interrupt, the replies under way are still kept."""
+def download(
+    client: Client, resource: Resource[Any], names: Sequence[str], cache: ReplyCache
+) -> Download:
+    """Fetch `names` into the cache. On an interrupt, the requests in flight are still cached."""
     if not names:
-        return Harvest()
-    _announce(client, resource, len(names))
+        return Download()
+    _log_estimate(client, resource, len(names))
     with (
         tqdm(total=len(names), unit=f" {resource.noun}", disable=None, leave=False) as bar,
         ThreadPoolExecutor(resource.workers) as pool,
     ):
-        work = _Work(client, resource, names, replies, bar)
+        work = _Downloader(client, resource, names, cache, bar)
         try:
             # One request goes first, so that a wrong URL or password is tried only once.
             pool.submit(work.run, once=True).result()
             for worker in [pool.submit(work.run) for _ in range(resource.workers)]:
                 worker.result()
         except BaseException:
-            client.pace.stop()
+            client.limiter.stop()
             raise
-    return work.harvest
+    return work.result
 
 
-class _Work:
+class _Downloader:
     def __init__(
         self,
         client: Client,
         resource: Resource[Any],
         names: Sequence[str],
-        replies: Replies,
+        cache: ReplyCache,
         bar: tqdm[Any],
     ) -> None:
-        self.client, self.resource, self.replies, self.bar = client, resource, replies, bar
+        self.client, self.resource, self.cache, self.bar = client, resource, cache, bar
         size = resource.batch
         self.batches = (names[at : at + size] for at in range(0, len(names), size))
-        self.harvest, self.junk, self.lock = Harvest(), 0, threading.Lock()
+        self.result, self.failures_in_a_row, self.lock = Download(), 0, threading.Lock()
 
     def run(self, once: bool = False) -> None:
         try:
             with suppress(Stopped):
-                while batch := self._take():
+                while batch := self._next_batch():
                     self._fetch(batch)
                     if once:
                         return
         except BaseException as error:
-            self.client.pace.stop()
+            self.client.limiter.stop()
             if not isinstance(error, ScrapeError):
                 raise
-            self.harvest.stopped = self.harvest.stopped or error
+            self.result.stopped = self.result.stopped or error
 
-    def _take(self) -> Sequence[str] | None:
+    def _next_batch(self) -> Sequence[str] | None:
         with self.lock:
             return next(self.batches, None)
 
@@ -97,43 +97,56 @@ class _Work:
             replies = [failure] * len(batch)
         failures = {}
         for name, reply in zip(batch, replies, strict=True):
-            if problem := reply if isinstance(reply, Failure) else self._keep(name, reply):
+            if (
+                problem := reply
+                if isinstance(reply, Failure)
+                else self._cache_if_valid(name, reply)
+            ):
                 failures[name] = problem
-        junk = [failure for failure in failures.values() if not isinstance(failure, Absent)]
+        faults = [failure for failure in failures.values() if not isinstance(failure, NotFound)]
         with self.lock:
-            self.harvest.fetched += len(batch) - len(failures)
-            self.harvest.failed |= {name: str(failure) for name, failure in failures.items()}
+            self.result.fetched += len(batch) - len(failures)
+            self.result.failed |= {name: str(failure) for name, failure in failures.items()}
             self.bar.update(len(batch))
-            self.junk = self.junk + 1 if len(junk) == len(batch) else 0
-            if self.junk >= MAX_JUNK:
-                raise ScrapeError(
-                    f"{self.client.server} gave {MAX_JUNK} useless replies in a row (the last: "
-                    f"{junk[-1]}); check the URL, which for a public Esplora ends in /api"
-                )
+            self.failures_in_a_row = self.failures_in_a_row + 1 if len(faults) == len(batch) else 0
+            if self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                raise _too_many_failures(self.client.server, faults[-1])
 
-    def _keep(self, name: str, reply: bytes) -> Failure | None:
+    def _cache_if_valid(self, name: str, reply: bytes) -> Failure | None:
         try:
             self.resource.read(name, reply)
         except Failure as failure:
             return failure
-        self.replies.keep(self.resource.key(name), reply)
+        self.cache.store(self.resource.key(name), reply)
         return None
 
 
-def _announce(client: Client, resource: Resource[Any], count: int) -> None:
-    requests, rate = math.ceil(count / resource.batch), client.pace.rate
+def _too_many_failures(server: Server, last: Failure) -> ScrapeError:
+    message = f"{MAX_FAILURES_IN_A_ROW} requests in a row to {server} failed (the last: {last})"
+    if isinstance(last, Unavailable):
+        return ScrapeError(f"{message}; run the same command later to resume", temporary=True)
+    if isinstance(last, WrongApi):
+        which = "for a public Esplora ends in /api"
+        if server.kind == "core":
+            which = "must have the node's RPC port (8332 by default)"
+        return ScrapeError(f"{message}; check the URL, which {which}")
+    return ScrapeError(message)
+
+
+def _log_estimate(client: Client, resource: Resource[Any], count: int) -> None:
+    requests, rate = math.ceil(count / resource.batch), client.limiter.rate
     asking = f"Asking {client.server} for {count:,} {resource.noun}"
     if rate:
-        seconds = requests * client.pace.least_gap
-        log.info("%s. At its limit of %s, that takes about %s.", asking, rate, _spoken(seconds))
+        seconds = requests * client.limiter.min_gap
+        log.info("%s. At its limit of %s, that takes about %s.", asking, rate, _duration(seconds))
     else:
         seconds = count / 500
-        log.info("%s, with no rate limit: about %s at 500 a second.", asking, _spoken(seconds))
-    if seconds > LONG:
-        log.info("You can stop it and resume. %s", _QUICKER)
+        log.info("%s, with no rate limit: about %s at 500 a second.", asking, _duration(seconds))
+    if seconds > LONG_SECONDS:
+        log.info("You can stop it and resume. %s", _FASTER_ROUTES)
 
 
-def _spoken(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"

@@ -9,19 +9,21 @@ from urllib.parse import quote
 import msgspec
 
 from etl import chain
-from etl.scrape.client import WORKERS, Absent, Client, Failure
-from etl.scrape.resource import Resource, check_subject
+from etl.scrape.client import WORKERS, Client, Failure, NotFound, WrongApi
+from etl.scrape.resource import Resource, check_describes
+from etl.scrape.server import ScrapeError
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
 class _Output(msgspec.Struct):
     value: int
+    scriptpubkey: str | None = None
     scriptpubkey_address: chain.Address | None = None
 
 
 class _Input(msgspec.Struct):
-    txid: chain.Hash
+    txid: str | None = None  # for a coinbase, zeros from Esplora and empty from mempool
     is_coinbase: bool = False
     prevout: _Output | None = None
 
@@ -33,7 +35,7 @@ class _Status(msgspec.Struct):
 
 class _Transaction(msgspec.Struct):
     txid: chain.Hash
-    vin: list[_Input]
+    vin: Annotated[list[_Input], msgspec.Meta(min_length=1)]
     vout: list[_Output]
     status: _Status
     size: chain.Size | None = None
@@ -51,6 +53,9 @@ class _Address(msgspec.Struct):
     address: str
     chain_stats: _Stats
     mempool_stats: _Stats
+    electrum: bool = (
+        False  # set by a self-hosted mempool that gets its data from an Electrum server
+    )
 
 
 def _request(kind: str, client: Client, names: Sequence[str]) -> list[bytes]:
@@ -58,17 +63,27 @@ def _request(kind: str, client: Client, names: Sequence[str]) -> list[bytes]:
     status, body = client.ask(f"/{kind}/{quote(name, safe='')}")
     if status == HTTPStatus.OK:
         return [body]
-    said = body[:2000].decode(errors="replace")
-    # A 404 in any other words comes from a web server: the URL is not an Esplora's.
-    is_esplora = status == HTTPStatus.BAD_REQUEST or "transaction" in said[:80].lower()
-    raise (Absent if is_esplora else Failure)(f"HTTP {status} {client.quote(said)}")
+    text = body[:2000].decode(errors="replace")
+    cause = f"HTTP {status} {client.quote(text)}"
+    if kind == "address" and status == HTTPStatus.METHOD_NOT_ALLOWED:
+        raise ScrapeError(
+            f"{client.server} has no address index ({cause}); ask an Esplora that has one, "
+            "or leave out --totals"
+        )
+    # Any other error, such as a 404 that speaks of no transaction, comes from a plain web server.
+    is_about_the_item = (
+        status in (HTTPStatus.BAD_REQUEST, HTTPStatus.CONTENT_TOO_LARGE)
+        or text.startswith("Invalid")
+        or "transaction" in text[:80].lower()
+    )
+    raise (NotFound if is_about_the_item else WrongApi)(cause)
 
 
 def _transaction(hash: str, reply: bytes) -> chain.Transaction:
     tx = msgspec.json.decode(reply, type=_Transaction)
-    check_subject(hash, tx.txid)
+    check_describes(hash, tx.txid)
     if not tx.status.confirmed or tx.status.block_time is None:
-        raise Absent("not confirmed yet")
+        raise NotFound("not confirmed yet")
     inputs = [coin for coin in tx.vin if not coin.is_coinbase]
     spent = [coin.prevout for coin in inputs if coin.prevout]
     if len(spent) < len(inputs):
@@ -77,27 +92,57 @@ def _transaction(hash: str, reply: bytes) -> chain.Transaction:
         hash,
         tx.status.block_time,
         tx.size,
-        [coin.txid for coin in inputs],
-        [(coin.scriptpubkey_address, coin.value) for coin in spent],
-        [(coin.scriptpubkey_address, coin.value) for coin in tx.vout],
+        [coin.txid or "" for coin in inputs],
+        [_address_and_satoshis(coin) for coin in spent],
+        [_address_and_satoshis(coin) for coin in tx.vout],
     )
+
+
+def _address_and_satoshis(output: _Output) -> chain.AddressAndSatoshis:
+    addresses = [output.scriptpubkey_address or ""]
+    return chain.real_address(None, addresses, output.scriptpubkey), output.value
 
 
 def _totals(address: str, reply: bytes) -> dict[str, int]:
     """The eight features that the HBTBD paper took from BTC.com, under that site's names."""
     found = msgspec.json.decode(reply, type=_Address)
-    check_subject(address, found.address)
-    confirmed, waiting = found.chain_stats, found.mempool_stats
+    check_describes(address, found.address)
+    if found.electrum:
+        raise Failure(
+            "this mempool gets its data from an Electrum server, which knows balances but not "
+            "lifetime totals; ask an Esplora"
+        )
+    confirmed, unconfirmed = found.chain_stats, found.mempool_stats
+    _check_totals(confirmed, unconfirmed)
     return {
         "received": confirmed.funded_txo_sum,
         "sent": confirmed.spent_txo_sum,
         "balance": confirmed.funded_txo_sum - confirmed.spent_txo_sum,
         "tx_count": confirmed.tx_count,
-        "unconfirmed_tx_count": waiting.tx_count,
-        "unconfirmed_received": waiting.funded_txo_sum,
-        "unconfirmed_sent": waiting.spent_txo_sum,
+        "unconfirmed_tx_count": unconfirmed.tx_count,
+        "unconfirmed_received": unconfirmed.funded_txo_sum,
+        "unconfirmed_sent": unconfirmed.spent_txo_sum,
         "unspent_tx_count": confirmed.funded_txo_count - confirmed.spent_txo_count,
     }
+
+
+def _check_totals(confirmed: _Stats, unconfirmed: _Stats) -> None:
+    """Raise ValueError for totals that no history of transactions can give."""
+    balance = outputs = 0
+    # Unconfirmed transactions can spend confirmed outputs, but not the reverse.
+    for stats in (confirmed, unconfirmed):
+        funded, spent = stats.funded_txo_count, stats.spent_txo_count
+        balance += stats.funded_txo_sum - stats.spent_txo_sum
+        outputs += funded - spent
+        if balance < 0 or outputs < 0:
+            raise ValueError("the address has spent more than it has received")
+        if balance > chain.SUPPLY:
+            raise ValueError("the balance is over 21 million BTC")
+        sums = ((stats.funded_txo_sum, funded), (stats.spent_txo_sum, spent), (balance, outputs))
+        if any(satoshis and not count for satoshis, count in sums):
+            raise ValueError("it gives an amount, but no output that holds it")
+        if not bool(funded + spent) <= stats.tx_count <= funded + spent:
+            raise ValueError("the number of transactions does not fit the number of outputs")
 
 
 TRANSACTIONS = Resource(

@@ -1,11 +1,11 @@
-"""What the kinds of server have in common."""
+"""How one kind of item, such as an Esplora's transaction, is requested, parsed and cached."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
-from etl.scrape.client import Client, Failure
+from etl.scrape.client import Client, Failure, WrongApi
 
 
 @dataclass(frozen=True)
@@ -16,20 +16,22 @@ class Resource[Row]:
     noun: str
     request: Callable[[Client, Sequence[str]], Sequence[bytes | Failure]]  # a reply for each name
     parse: Callable[[str, bytes], Row]
-    batch: int
-    workers: int
+    batch: int  # names in one request
+    workers: int  # requests in flight at once
 
     def key(self, name: str) -> str:
         return f"{self.prefix}/{name}"
 
     def read(self, name: str, reply: bytes) -> Row:
-        """Raises Failure unless the reply is whole, final and about `name`."""
+        """Raises Failure unless the reply is complete, final, possible and about `name`."""
         try:
             return self.parse(name, reply)
-        except (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError) as error:
-            raise Failure(f"the reply is not what was asked for ({error})") from error
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise WrongApi(f"the reply is not what was asked for ({error})") from error
+        except (ValueError, ArithmeticError) as error:
+            raise Failure(f"the reply cannot be used: {error}") from error
 
 
-def check_subject(asked: str, given: str) -> None:
+def check_describes(asked: str, given: str) -> None:
     if asked.lower() != given.lower():
-        raise ValueError("it describes another")
+        raise ValueError("it describes another transaction or address")

@@ -1,17 +1,19 @@
-"""Rows from the cache where it has them, and from the server where it has not."""
+"""Gets transactions and address totals: from the cache if possible, or else from the server."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from cypher.support.files import whole
 from etl import chain
 from etl.scrape import bitcoin_core, esplora
-from etl.scrape.cache import Replies
-from etl.scrape.client import Client
-from etl.scrape.download import harvest
+from etl.scrape.cache import ReplyCache
+from etl.scrape.client import Client, Failure
+from etl.scrape.download import download
 from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError, Server
 from etl.tables import Tables
@@ -24,17 +26,17 @@ class Scraper:
 
     def __init__(self, server: Server, folder: Path) -> None:
         self.server, self.folder = server, folder
-        self.client, self.replies = Client(server), Replies(folder)
+        self.client, self.cache = Client(server), ReplyCache(folder)
         self.fetched = self.cached = self.failed = 0
-        self.lists: list[Path] = []
+        self.failure_lists: list[Path] = []
         self.stopped: ScrapeError | None = None
 
     def close(self) -> None:
         self.client.close()
-        self.replies.close()
+        self.cache.close()
 
     def transactions(self, hashes: Sequence[str], tables: Tables) -> int:
-        """Stage the transactions that can be had, and return their number."""
+        """Stage the transactions that can be fetched, and return their number."""
         before, kind = self.failed, _TRANSACTIONS[self.server.kind]
         found = self._get(kind, hashes, "hash", list(_TRANSACTIONS.values()))
         rows = ((at, tx) for at, (_, tx, _) in enumerate(found, 1))
@@ -47,42 +49,65 @@ class Scraper:
             yield {"address": address, "fetched": day, **row}
 
     def outcome(self) -> dict[str, object]:
+        """The counts, the error that `stopped` the scrape if any, and whether it is `temporary`."""
         return {
             "fetched": self.fetched,
             "cached": self.cached,
             "failed": self.failed,
-            "failed_file": " and ".join(map(str, self.lists)) or None,
+            "failed_file": " and ".join(map(str, self.failure_lists)) or None,
             "stopped": self.stopped and str(self.stopped),
+            "temporary": self.stopped is not None and self.stopped.temporary,
         }
 
     def _get[Row](
-        self, kind: Resource[Row], names: Sequence[str], heading: str, alike: list[Resource[Row]]
+        self, kind: Resource[Row], names: Sequence[str], heading: str, usable: list[Resource[Row]]
     ) -> Iterator[tuple[str, Row, date]]:
-        """`alike` are the kinds of reply in the cache that will do."""
-        kept = self.replies.keys()
-        lacking = [name for name in names if not any(one.key(name) in kept for one in alike)]
-        self.cached += len(names) - len(lacking)
-        result = harvest(self.client, kind, [] if self.stopped else lacking, self.replies)
-        self.fetched += result.fetched
-        self.stopped = self.stopped or result.stopped
-        failed = {}
-        for name in names:
-            for one in alike:
-                if (reply := self.replies.get(one.key(name))) is not None:
-                    yield name, one.read(name, reply.content), reply.created_at.date()
-                    break
-            else:
-                failed[name] = result.failed.get(name, "not fetched before the scrape stopped")
-        self._list(self.folder / f"failed-{kind.noun}.csv", heading, failed)
+        """Each name with its row and day of fetching. Any `usable` kind of cached reply serves."""
+        keys = self.cache.keys()
+        missing = [name for name in names if not any(one.key(name) in keys for one in usable)]
+        causes = self._download(kind, missing)
+        unread = yield from self._read_cache(names, usable)
+        # An earlier release may have cached a reply that is now refused. Fetch those again.
+        asked = set(missing)
+        outdated = [name for name in unread if name not in asked]
+        self.cached += len(names) - len(missing) - len(outdated)
+        causes |= self._download(kind, outdated)
+        unread = yield from self._read_cache(unread, usable)
+        failed = {
+            name: causes.get(name, "not fetched before the scrape stopped") for name in unread
+        }
+        self._write_failures(self.folder / f"failed-{kind.noun}.csv", heading, failed)
         if self.stopped and not self.fetched + self.cached:
             raise self.stopped
 
-    def _list(self, path: Path, heading: str, failed: dict[str, str]) -> None:
+    def _download(self, kind: Resource[Any], names: Sequence[str]) -> dict[str, str]:
+        """Fetch `names` into the cache, and return the cause for each that failed."""
+        result = download(self.client, kind, [] if self.stopped else names, self.cache)
+        self.fetched += result.fetched
+        self.stopped = self.stopped or result.stopped
+        return result.failed
+
+    def _read_cache[Row](
+        self, names: Sequence[str], kinds: list[Resource[Row]]
+    ) -> Generator[tuple[str, Row, date], None, list[str]]:
+        """Yield the rows that the cache has, and return the names without a valid reply in it."""
+        unread = []
+        for name in names:
+            for kind in kinds:
+                if (reply := self.cache.get(kind.key(name))) is not None:
+                    with suppress(Failure):
+                        yield name, kind.read(name, reply.content), reply.created_at.date()
+                        break
+            else:
+                unread.append(name)
+        return unread
+
+    def _write_failures(self, path: Path, heading: str, failed: dict[str, str]) -> None:
         if not failed:
             path.unlink(missing_ok=True)
             return
         self.failed += len(failed)
-        self.lists.append(path)
+        self.failure_lists.append(path)
         with whole(path) as draft, draft.open("w", newline="", encoding="utf-8") as out:
             # An address is a user's text, which a spreadsheet must not run as a formula.
             rows = [(re.sub(r"^(?=[-=+@])", "'", name), cause) for name, cause in failed.items()]

@@ -1,4 +1,4 @@
-"""Which server to ask and how fast. Its credentials stay inside `Server`."""
+"""The server to scrape: its URL, login and rate limit. No message shows its credentials."""
 
 import ipaddress
 import re
@@ -13,7 +13,11 @@ _UNITS = {unit: seconds for seconds, units in _SPANS.items() for unit in units.s
 
 
 class ScrapeError(TxsiftError):
-    """The server cannot be used, so asking it for more is pointless."""
+    """A fault that stops the whole scrape. If it is `temporary`, trying again later may work."""
+
+    def __init__(self, message: str, temporary: bool = False) -> None:
+        super().__init__(message)
+        self.temporary = temporary
 
 
 @dataclass(frozen=True)
@@ -27,14 +31,18 @@ class Rate:
         return f"{self.count} in {self.seconds:g} s"
 
 
-# The published limits. mempool.space gives no number, and bans those who overdo it.
-PUBLIC = {"blockstream.info": Rate(700, 3600), "mempool.space": Rate(1, 1)}
-STOCK_ESPLORA = Rate(5, 1)
+# The published limits. mempool.space gives no number, and bans clients that ask too often.
+PUBLISHED_RATES = {"blockstream.info": Rate(700, 3600), "mempool.space": Rate(1, 1)}
+DEFAULT_ESPLORA_RATE = Rate(5, 1)
 
 
 @dataclass(frozen=True)
 class Server:
-    """`rate` is like "5/s", "700/hour" or "none". `patience` is how long to bear refusals."""
+    """An Esplora or a Bitcoin Core node.
+
+    `rate` is like "5/s", "700/hour" or "none". `patience` is the option --patience: for how many
+    seconds to keep retrying while the server fails.
+    """
 
     kind: Literal["esplora", "core"]
     url: str = field(repr=False)
@@ -74,19 +82,19 @@ class Server:
         return (user, password) if user or password else None
 
     def secrets(self) -> list[str]:
-        """What must be struck from anything that the server says."""
+        """The login and API keys, which must be masked when a reply is quoted."""
         parts = urlsplit(self.url)
         keys = [word for word in re.split(r"[/=&]", f"{parts.path}/{parts.query}") if len(word) > 7]
         return [secret for secret in (*(self.login() or ())[::-1], *keys) if secret]
 
     def limit(self) -> Rate | None:
-        """The user's rate, else the published one. One's own network has none."""
+        """The user's rate, or else the published one. Nodes and private hosts have no limit."""
         if self.rate is not None:
             return _parse_rate(self.rate)
         host = (urlsplit(self.url).hostname or "").removeprefix("www.")
-        if self.kind == "core" or _is_own(host):
+        if self.kind == "core" or _is_private(host):
             return None
-        return PUBLIC.get(host, STOCK_ESPLORA)
+        return PUBLISHED_RATES.get(host, DEFAULT_ESPLORA_RATE)
 
 
 def _parse_rate(text: str) -> Rate | None:
@@ -100,7 +108,7 @@ def _parse_rate(text: str) -> Rate | None:
     return Rate(count, _UNITS[match[2] or "s"] * count / float(match[1]))
 
 
-def _is_own(host: str) -> bool:
+def _is_private(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_private
     except ValueError:

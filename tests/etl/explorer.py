@@ -24,7 +24,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = site.intercept(self)
         time.sleep(site.latency)
         status, body, *rest = reply or site.answer(self)
-        if status is None:  # hang up without a word
+        if status is None:  # close the connection without a reply
             self.close_connection = True
             return
         headers = {"Content-Length": len(body), **(rest[0] if rest else {})}
@@ -63,7 +63,7 @@ class Site(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request, address):
-        """Clients under test hang up whenever they like."""
+        """Stay silent: the clients under test often close a connection early."""
 
     def first(self, *canned):
         """Give these replies to the next requests."""
@@ -87,6 +87,7 @@ class Explorer(Site):
         super().__init__(latency)
         self.esplora, self.core, self.addresses, self.batches = {}, {}, {}, []
         self.rpc_error = {"code": -5, "message": "No such mempool or blockchain transaction."}
+        self.pruned = False
         self.add(txs)
 
     def add(self, txs):
@@ -107,13 +108,15 @@ class Explorer(Site):
         return 404, b"Transaction not found"
 
     def _result(self, call):
+        if call["method"] == "getblockchaininfo":
+            return replies.encode({"id": call["id"], "result": {"pruned": self.pruned}})
         if found := self.core.get(call["params"][0]):
             return b'{"jsonrpc":"2.0","id":%d,"result":%b}' % (call["id"], found)
         return replies.encode({"id": call["id"], "result": None, "error": self.rpc_error})
 
 
 class Downloads(Site):
-    """Serves `files` by name, and takes ranges unless told not to."""
+    """Serves `files` by name, and honours a Range header if `ranges` is true."""
 
     def __init__(self, files, ranges=True):
         super().__init__()

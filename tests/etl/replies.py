@@ -1,4 +1,4 @@
-"""Simulated transactions as each explorer and export spells them.
+"""Simulated transactions in the format of each explorer and export.
 
 A coin whose address is one of SCRIPTS stands for a script of that kind, which has no address.
 """
@@ -15,6 +15,13 @@ import pyarrow.parquet as pq
 from etl.simulate.coins import Coin, Transaction
 
 SCRIPTS = {"op_return": "nulldata", "p2pk": "pubkey", "multisig": "multisig"}
+STANDARD_SCRIPTS = {
+    "p2pkh": "76a914" + "ab" * 20 + "88ac",
+    "p2sh": "A914" + "AB" * 20 + "87",
+    "p2wpkh": "0014" + "ab" * 20,
+    "p2wsh": "0020" + "ab" * 32,
+    "p2tr": "5120" + "ab" * 32,
+}
 DAY = 86_400
 START = 19_726 * DAY  # 2024-01-04, when step 1409 of 14 days begins
 
@@ -43,7 +50,7 @@ def awkward():
 
 
 def _awkward_rows():
-    """What any source must stage for `awkward`, written out."""
+    """The rows that every source must stage for `awkward`, written out in full."""
     mined, other, split, late = (tx.hash for tx in awkward())
     alice = [{"address": "1Alice", "value": 29_000_000}, {"address": "1Alice", "value": 57_000_000}]
     miner, bob = [{"address": "1Miner", "value": 7}], [{"address": "bc1qbob", "value": 85_999_999}]
@@ -63,7 +70,7 @@ def esplora(tx, confirmed=True):
     def output(coin):
         if coin.address in SCRIPTS:
             return {"scriptpubkey_type": coin.address, "value": coin.value}
-        kind = {"scriptpubkey_type": "p2pkh", "scriptpubkey": "76a914" + "ab" * 20 + "88ac"}
+        kind = {"scriptpubkey_type": "p2pkh", "scriptpubkey": STANDARD_SCRIPTS["p2pkh"]}
         return {**kind, "scriptpubkey_address": coin.address, "value": coin.value}
 
     inputs = [
@@ -80,11 +87,11 @@ def esplora(tx, confirmed=True):
     }
 
 
-def address_stats(address, received=900, sent=300):
+def address_stats(address):
     names = ("tx_count", "funded_txo_count", "funded_txo_sum", "spent_txo_count", "spent_txo_sum")
     return {
         "address": address,
-        "chain_stats": dict(zip(names, (7, 5, received, 2, sent), strict=True)),
+        "chain_stats": dict(zip(names, (7, 5, 900, 2, 300), strict=True)),
         "mempool_stats": dict(zip(names, (1, 1, 40, 1, 30), strict=True)),
     }
 
@@ -120,7 +127,12 @@ def bitcoin_etl(tx, number=int):
             "op_return": ("nonstandard", "nonstandard" + "5" * 40),
         }.get(coin.address, ("pubkeyhash", coin.address))
         key = hashlib.sha256(f"{tx.hash}{coin.parent.hash}{coin.index}".encode()).hexdigest()[:40]
-        script = {"script_hex": f"76a914{key}88ac", "script_asm": f"OP_DUP OP_HASH160 {key}"}
+        script_hex = {
+            "p2pk": f"2102{key:0>64}ac",
+            "multisig": f"512102{key:0>64}51ae",
+            "op_return": f"6a14{key}",
+        }.get(coin.address, f"76a914{key}88ac")
+        script = {"script_hex": script_hex, "script_asm": f"OP_DUP OP_HASH160 {key}"}
         return {**script, "type": kind, "addresses": [address], "value": number(coin.value)}
 
     return {

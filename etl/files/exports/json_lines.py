@@ -1,7 +1,10 @@
 """Exports with a transaction on each line or, as BigQuery's console saves them, in one array."""
 
-from collections.abc import Container, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Annotated
 
 import msgspec
 import pyarrow as pa
@@ -11,95 +14,117 @@ from cypher.errors import InputError
 from etl import chain
 from etl.files.entries import Entry
 from etl.files.exports import columns, records
+from etl.files.exports.records import HashFilter
 
-# The largest transaction that a block can hold takes about 25 MB as JSON.
+# The largest transaction that a block can hold takes about 25 MB and a million values as JSON.
 MAX_RECORD = 128 * 2**20
-BLOCK = 4 * 2**20
+MAX_VALUES = 2_000_000
+CHUNK = 4 * 2**20  # characters that are parsed at once
 
 
-class _Heading(msgspec.Struct, gc=False):
-    """Enough of a record to pass it over. bitcoin-etl's stream has blocks among transactions."""
+class _Identity(msgspec.Struct, gc=False):
+    """Enough of a record to decide whether to skip it. bitcoin-etl's stream also has blocks."""
 
-    hash: str
+    hash: Annotated[str, msgspec.Meta(min_length=64, max_length=64)]
     type: str | None = None
 
 
-def _layout(number: pa.DataType) -> pyarrow.json.ParseOptions:
+def _parse_options(number: pa.DataType) -> pyarrow.json.ParseOptions:
     text = pa.string()
     coin = {"value": number, "type": text, "addresses": pa.list_(text)}
-    coins = pa.list_(pa.struct({**coin, "spent_transaction_hash": text}))
-    fields = {"hash": text, "block_timestamp": number, "size": number, "is_coinbase": pa.bool_()}
-    schema = pa.schema({**fields, "inputs": coins, "outputs": coins})
-    return pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+    fields = {
+        "hash": text,
+        "block_timestamp": number,
+        "size": number,
+        "is_coinbase": pa.bool_(),
+        "inputs": pa.list_(pa.struct({**coin, "spent_transaction_hash": text})),
+        "outputs": pa.list_(pa.struct({**coin, "script_hex": text})),
+    }
+    return pyarrow.json.ParseOptions(pa.schema(fields), unexpected_field_behavior="ignore")
 
 
 # BigQuery writes its numbers as strings.
-_LAYOUTS = (_layout(pa.int64()), _layout(pa.string()))
-_exported = msgspec.json.Decoder(records.Exported, strict=False).decode
-_heading = msgspec.json.Decoder(_Heading).decode
+_PARSE_OPTIONS = (_parse_options(pa.int64()), _parse_options(pa.string()))
+_decode_transaction = msgspec.json.Decoder(records.ExportedTransaction, strict=False).decode
+_decode_identity = msgspec.json.Decoder(_Identity).decode
 
 
-def batches(entry: Entry, wanted: Container[str] | None) -> Iterator[pa.Table]:
-    for block in _blocks(entry, wanted):
-        quick = _at_once(block)
-        yield from chain.batches(_one_by_one(entry, block)) if quick is None else [quick]
+def batches(entry: Entry, only: HashFilter | None) -> Iterator[pa.Table]:
+    for chunk in _chunks(entry, only):
+        fast = _as_columns(chunk)
+        yield from chain.batches(_one_by_one(entry, chunk)) if fast is None else [fast]
 
 
-def _at_once(block: dict[int, str]) -> pa.Table | None:
-    data = pa.py_buffer("\n".join(block.values()).encode())
+def _as_columns(chunk: dict[int, str]) -> pa.Table | None:
+    data = pa.py_buffer("\n".join(chunk.values()).encode())
     reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-    for layout in _LAYOUTS:
+    for parsing in _PARSE_OPTIONS:
         with suppress(pa.ArrowInvalid):
-            batch = pyarrow.json.read_json(pa.BufferReader(data), reading, layout)
-            return columns.rows(batch, list(block), aws=False)
+            batch = pyarrow.json.read_json(pa.BufferReader(data), reading, parsing)
+            return columns.rows(batch, list(chunk), aws=False)
     return None
 
 
-def _one_by_one(entry: Entry, block: dict[int, str]) -> Iterator[tuple[int, chain.Transaction]]:
-    for line, record in block.items():
-        with _blamed(entry, line):
-            if _heading(record).type != "block":
-                yield line, records.transaction(_exported(record), aws=False)
+def _one_by_one(entry: Entry, chunk: dict[int, str]) -> Iterator[tuple[int, chain.Transaction]]:
+    for line, record in chunk.items():
+        with _naming_the_row(entry, line):
+            if _decode_identity(record).type != "block":
+                tx = _decode_transaction(record)
+                records.refuse_amounts_in_btc(tx)
+                yield line, records.transaction(tx, aws=False)
 
 
-def _blocks(entry: Entry, wanted: Container[str] | None) -> Iterator[dict[int, str]]:
-    """The wanted records by their lines, some megabytes at a time."""
-    block, size = {}, 0
+def _chunks(entry: Entry, only: HashFilter | None) -> Iterator[dict[int, str]]:
+    """The wanted records by their row numbers, about CHUNK characters at a time."""
+    chunk, size = {}, 0
     for line, record in _records(entry):
-        if wanted is not None:
-            with _blamed(entry, line):
-                if _heading(record).hash.lower() not in wanted:
-                    continue
-        block[line] = record
-        if (size := size + len(record)) > BLOCK:
-            yield block
-            block, size = {}, 0
-    if block:
-        yield block
+        # Parsed, a value as short as `{}` takes 30 times the memory of its text.
+        if len(record) > MAX_VALUES and record.count(",") >= MAX_VALUES:
+            cause = f"is over the limit of {MAX_VALUES:,} JSON values in one transaction"
+            raise InputError(entry.name, line, cause)
+        if only:
+            with _naming_the_row(entry, line):
+                identity = _decode_identity(record)
+            if identity.type == "block" or not only.keeps(identity.hash):
+                continue
+        chunk[line] = record
+        if (size := size + len(record)) > CHUNK:
+            yield chunk
+            chunk, size = {}, 0
+    if chunk:
+        yield chunk
 
 
 def _records(entry: Entry) -> Iterator[tuple[int, str]]:
     with entry.text() as text:
-        for line, record in enumerate(iter(lambda: text.readline(MAX_RECORD), ""), 1):
+        for line, record in enumerate(iter(partial(text.readline, MAX_RECORD + 1), ""), 1):
             if is_array := record.lstrip().startswith("["):
-                record += text.read(MAX_RECORD - len(record))
-            if len(record) == MAX_RECORD:
+                record += text.read(MAX_RECORD + 1 - len(record))
+            if len(record if record.isascii() else record.encode()) > MAX_RECORD:
                 cause = (
                     f"a line or array is over the limit of {MAX_RECORD // 2**20} MiB; "
                     "export JSON lines, one transaction a line"
                 )
                 raise InputError(entry.name, line, cause)
             if is_array:
-                with _blamed(entry, None):
-                    items = msgspec.json.decode(record, type=list[msgspec.Raw])
-                yield from enumerate((bytes(item).decode() for item in items), line)
+                yield from enumerate(_array_items(entry, record), 1)
             elif not record.isspace():
                 yield line, record
 
 
+def _array_items(entry: Entry, array: str) -> Iterator[str]:
+    try:
+        # This stops at the first item that is no record, before millions of them are listed.
+        msgspec.json.decode(array, type=list[_Identity])
+    except (msgspec.DecodeError, RecursionError) as error:
+        index = re.search(r"`\$\[(\d+)\]", str(error))
+        raise records.input_error(entry, int(index[1]) + 1 if index else None, error) from error
+    return (str(item, "utf-8") for item in msgspec.json.decode(array, type=list[msgspec.Raw]))
+
+
 @contextmanager
-def _blamed(entry: Entry, line: int | None) -> Iterator[None]:
+def _naming_the_row(entry: Entry, line: int) -> Iterator[None]:
     try:
         yield
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise records.unusable(entry, line, error) from error
+        raise records.input_error(entry, line, error) from error

@@ -1,6 +1,8 @@
 """One exported transaction: its fields, what they mean, and what can be wrong with them."""
 
 import re
+from collections.abc import Container
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,29 +12,44 @@ from cypher.errors import InputError
 from etl import chain
 from etl.files.entries import Entry
 
-_MILLISECONDS = 1000 * chain.GENESIS  # as pandas saves a time; no time in seconds comes near
+# pandas saves times in milliseconds. A time in seconds is always far below this.
+_MILLISECONDS = 1000 * chain.GENESIS
 
 
-class Coin(msgspec.Struct, gc=False):
-    """An input or an output. A float holds every amount of satoshis exactly."""
+@dataclass
+class HashFilter:
+    """Keeps the transactions whose hashes are `wanted`, and counts the others."""
 
-    value: float | None = None
+    wanted: Container[str]
+    left_out: int = 0
+
+    def keeps(self, hash: str) -> bool:
+        is_wanted = hash.lower() in self.wanted
+        self.left_out += not is_wanted
+        return is_wanted
+
+
+class ExportedCoin(msgspec.Struct, gc=False):
+    """An input or an output."""
+
+    value: int | float | None = None
     type: str | None = None
     addresses: list[chain.Address] | None = None
     address: chain.Address | None = None  # in AWS's layout
     spent_transaction_hash: str | None = None
+    script_hex: str | None = None  # on an input, the unlocking script, which names no address
 
 
-class Exported(msgspec.Struct, gc=False):
+class ExportedTransaction(msgspec.Struct, gc=False):
     hash: chain.Hash
     block_timestamp: Any
-    outputs: list[Coin]
-    inputs: list[Coin] | None = None
+    outputs: list[ExportedCoin]
+    inputs: list[ExportedCoin] | None = None
     is_coinbase: bool | None = None
     size: chain.Size | None = None
 
 
-def unusable(entry: Entry, line: int | None, error: Exception) -> InputError:
+def input_error(entry: Entry, line: int | None, error: Exception) -> InputError:
     cause = " ".join(str(error).split())
     if isinstance(error, msgspec.ValidationError):
         cause = f"is not an exported transaction ({cause}); see docs/data.md for the fields"
@@ -41,8 +58,9 @@ def unusable(entry: Entry, line: int | None, error: Exception) -> InputError:
     return InputError(entry.name, line, cause)
 
 
-def transaction(tx: Exported, aws: bool) -> chain.Transaction:
-    if tx.inputs is None and not tx.is_coinbase:
+def transaction(tx: ExportedTransaction, aws: bool) -> chain.Transaction:
+    # With no `is_coinbase`, an empty list of inputs is taken to mean a coinbase.
+    if (tx.inputs is None and not tx.is_coinbase) or (not tx.inputs and tx.is_coinbase is False):
         raise ValueError("the transaction has no `inputs`; export it again with them")
     inputs = [] if tx.is_coinbase else tx.inputs or []
     return chain.transaction(
@@ -50,12 +68,28 @@ def transaction(tx: Exported, aws: bool) -> chain.Transaction:
         seconds(tx.block_timestamp),
         tx.size,
         [coin.spent_transaction_hash for coin in inputs if coin.spent_transaction_hash],
-        [_payment(coin, aws) for coin in inputs],
-        [_payment(coin, aws) for coin in tx.outputs],
+        [_address_and_satoshis(coin, aws, None) for coin in inputs],
+        [_address_and_satoshis(coin, aws, coin.script_hex) for coin in tx.outputs],
     )
 
 
-def _payment(coin: Coin, aws: bool) -> chain.Payment:
+def refuse_amounts_in_btc(tx: ExportedTransaction) -> None:
+    """In AWS's data saved as JSON, an amount like 50.0 is in BTC though it is a whole number."""
+    for coin in (*(tx.inputs or ()), *tx.outputs):
+        if coin.addresses is None and isinstance(coin.value, float) and coin.value:
+            raise _not_in_satoshis(coin)
+
+
+def _not_in_satoshis(coin: ExportedCoin) -> ValueError:
+    return ValueError(
+        f"the amount {coin.value} is not in bitcoin-etl's layout (whole satoshis, beside a "
+        "list of `addresses`); load AWS's data from its own Parquet files"
+    )
+
+
+def _address_and_satoshis(
+    coin: ExportedCoin, aws: bool, script_hex: str | None
+) -> chain.AddressAndSatoshis:
     """AWS gives one address and an amount in BTC; the others give a list, and satoshis."""
     if coin.value is None:
         raise ValueError(
@@ -63,14 +97,11 @@ def _payment(coin: Coin, aws: bool) -> chain.Payment:
             "run `bitcoinetl enrich_transactions` on it"
         )
     if aws and 0 <= coin.value <= chain.SUPPLY:
-        address = chain.sole_address(coin.type, [coin.address] if coin.address else [])
+        address = chain.real_address(coin.type, [coin.address] if coin.address else [], script_hex)
         return address, round(coin.value * chain.COIN)
     if coin.address or not coin.value.is_integer():
-        raise ValueError(
-            f"the amount {coin.value} is not in bitcoin-etl's layout (whole satoshis, beside a "
-            "list of `addresses`); load AWS's data from its own Parquet files"
-        )
-    return chain.sole_address(coin.type, coin.addresses or ()), int(coin.value)
+        raise _not_in_satoshis(coin)
+    return chain.real_address(coin.type, coin.addresses or (), script_hex), int(coin.value)
 
 
 def seconds(time: object) -> int:

@@ -5,6 +5,7 @@ import json
 from itertools import groupby
 
 import pytest
+from tests.etl.test_files import CLEAN, SAVED, zipped
 
 from etl.simulate import simulate_export
 from etl.simulate.timeline import chain
@@ -13,7 +14,6 @@ from tests.builders import rows, snapshot, wipe
 from tests.etl import replies
 from tests.etl.replies import DAY, EXPORTS, awkward
 from tests.etl.staging import write
-from tests.etl.test_files import CLEAN, SAVED, zipped
 
 MINED, OTHER, SPLIT, LATE = (tx.hash for tx in awkward())
 LABELS = "MATCH (t:Illicit|Licit) RETURN t.id, t:Illicit"

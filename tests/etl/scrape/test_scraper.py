@@ -6,7 +6,10 @@ import gzip
 import json
 import logging
 import os
+import pickle
+import re
 import signal
+import socket
 import time
 import zlib
 from contextlib import closing
@@ -16,17 +19,18 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from etl import chain
 from etl.scrape import bitcoin_core, client, download, esplora
-from etl.scrape.cache import Replies
+from etl.scrape.cache import ReplyCache
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import Rate, ScrapeError, Server
-from etl.tables import staged
+from etl.tables import SCHEMAS, staged
 from tests.etl import replies
 from tests.etl.explorer import Explorer
 from tests.etl.replies import AWKWARD_ROWS, awkward
-from tests.etl.staging import contents
 
 HASHES = [tx.hash for tx in awkward()]
 KINDS = ["esplora", "core"]
@@ -38,15 +42,34 @@ def site():
         yield explorer
 
 
+@pytest.fixture(scope="module")
+def tables():
+    with staged() as shared_tables:
+        yield shared_tables
+
+
 @pytest.fixture
-def scrape(site, tmp_path):
+def scrape(site, tables, tmp_path):
     def run(hashes=HASHES, kind="esplora", url=None, patience=3, **options):
         server = Server(kind, url or site.url, patience=patience, **options)
-        with closing(Scraper(server, tmp_path)) as scraper, staged() as tables:
+        with closing(Scraper(server, tmp_path)) as scraper:
+            tables.sql.execute("DELETE FROM chain")
             scraper.transactions(hashes, tables)
-            outcome, rows = scraper.outcome(), contents(tables)["chain"]
-        listed = outcome["failed_file"] and scraper.lists[0].read_text().splitlines()
+        outcome = scraper.outcome()
+        rows = tables.sql.table("chain").select(*SCHEMAS["chain"]).fetchall()
+        listed = outcome["failed_file"] and scraper.failure_lists[0].read_text().splitlines()
         return SimpleNamespace(**outcome, rows=rows, causes=dict(csv.reader((listed or [])[1:])))
+
+    return run
+
+
+@pytest.fixture
+def totals(site, tmp_path):
+    def run(*addresses):
+        with closing(Scraper(Server("esplora", site.url, patience=1), tmp_path)) as scraper:
+            rows = list(scraper.totals(addresses))
+            listed = "".join(path.read_text() for path in scraper.failure_lists)
+            return SimpleNamespace(**scraper.outcome(), rows=rows, listed=listed)
 
     return run
 
@@ -67,12 +90,12 @@ def test_rows_and_no_second_request_even_to_another_server(scrape, site, kind):
             assert (again.rows, again.cached, another.requests) == (AWKWARD_ROWS, 4, [])
 
 
-def test_an_old_spelling_of_addresses(scrape, site):
+def test_the_list_of_addresses_that_nodes_gave_before_version_22(scrape, site):
     site.core = {tx.hash: replies.encode(replies.core(tx, "addresses")) for tx in awkward()}
     assert scrape(kind="core").rows == AWKWARD_ROWS
 
 
-def test_batches_hold_only_what_is_lacking(scrape, site):
+def test_batches_hold_only_what_is_not_cached(scrape, site):
     hashes = many(site, 250)
     scrape(hashes[5:10], "core")
     assert len(scrape(hashes, "core").rows) == 250
@@ -117,59 +140,251 @@ def test_a_nodes_answers_item_by_item(scrape, site):
     assert all(cause in said for cause, said in zip(causes, result.causes.values(), strict=True))
 
 
+NO_INDEX = "No such mempool transaction. Use -txindex or provide a block hash"
+
+
 @pytest.mark.parametrize(
-    ("code", "message", "cure"),
+    ("code", "message", "advice", "temporary"),
     [
-        (-5, "No such mempool transaction. Use -txindex or provide a block hash", "start it with"),
-        (-5, "No such mempool transaction. Blockchain transactions are being indexed", "later"),
-        (-28, "Loading block index", "not ready"),
-        (-32601, "Method not found", "full node"),
+        (-5, NO_INDEX, "start it with -txindex$", False),
+        (-5, "Blockchain transactions are still in the process of being indexed", "later", True),
+        (-28, "Loading block index", "not ready", True),
+        (-32601, "Method not found", "full node", False),
+        (-1, "Block not available (pruned data)", "is pruned", False),
     ],
 )
-def test_a_node_that_cannot_serve(scrape, site, code, message, cure):
+def test_a_node_that_cannot_serve(scrape, site, code, message, advice, temporary):
     site.core, site.rpc_error = {}, {"code": code, "message": message}
-    with pytest.raises(ScrapeError, match=cure):
+    with pytest.raises(ScrapeError, match=advice) as refusal:
+        scrape(kind="core")
+    assert refusal.value.temporary is temporary
+
+
+def test_a_pruned_node_is_not_told_to_add_an_index(scrape, site):
+    site.core, site.rpc_error, site.pruned = {}, {"code": -5, "message": NO_INDEX}, True
+    with pytest.raises(ScrapeError, match="is pruned") as refusal:
+        scrape(kind="core")
+    assert "txindex" not in str(refusal.value) and not refusal.value.temporary
+
+    site.intercept = lambda request: (403, b"") if b"getblockchaininfo" in request.body else None
+    with pytest.raises(ScrapeError, match=r"-txindex \(a pruned node cannot have one\)"):
         scrape(kind="core")
 
 
 @pytest.mark.parametrize(
-    ("status", "cure"), [(401, "password"), (403, "password"), (302, "final URL")]
+    ("kind", "status", "advice"),
+    [
+        ("esplora", 401, "check the user and password"),
+        ("core", 401, "check the user and password"),
+        ("esplora", 403, "block this machine"),
+        ("core", 403, "^(?!.*password).*rpcallowip"),
+        ("esplora", 407, "proxy"),
+        ("esplora", 302, "final URL"),
+    ],
 )
-def test_a_refusal_is_tried_only_once(scrape, site, status, cure):
+def test_a_permanent_refusal_is_tried_only_once(scrape, site, kind, status, advice):
     site.intercept = lambda request: (status, b"", {"Location": f"{site.url}/elsewhere"})
-    with pytest.raises(ScrapeError, match=cure):
+    with pytest.raises(ScrapeError, match=advice) as refusal:
+        scrape(kind=kind)
+    assert (len(site.requests), refusal.value.temporary) == (1, False)
+
+
+def test_a_permanent_fault_after_some_replies_is_in_the_outcome(scrape, site):
+    site.intercept = lambda request: (401, b"") if len(site.requests) > 1 else None
+    result = scrape()
+    assert (result.rows, result.temporary) == (AWKWARD_ROWS[:1], False)
+    assert "HTTP 401" in result.stopped
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [(501, b"Invalid transaction ID"), (200, b"not gzip", {"Content-Encoding": "gzip"})],
+    ids=["501", "bad gzip"],
+)
+def test_a_permanent_fault_of_one_hash_is_not_retried(scrape, site, reply):
+    site.first(reply)
+    assert (list(scrape().causes), len(site.requests)) == (HASHES[:1], 4)
+
+
+def test_a_server_that_only_fails_stops_the_scrape_as_temporary(scrape, site, monkeypatch):
+    monkeypatch.setattr(client, "ATTEMPTS", 1)
+    monkeypatch.setattr(download, "MAX_FAILURES_IN_A_ROW", 2)
+    site.intercept = lambda request: (503, b"")
+    with pytest.raises(ScrapeError, match=r"in a row .*HTTP 503.*later") as refusal:
         scrape()
-    assert len(site.requests) == 1
+    assert pickle.loads(pickle.dumps(refusal.value)).temporary
+
+
+def test_a_silent_server_is_a_temporary_fault(scrape, site, monkeypatch):
+    monkeypatch.setattr(client, "TIMEOUT", (15, 0.02))
+    site.latency = 0.5
+    with pytest.raises(ScrapeError, match="ReadTimeout") as refusal:
+        scrape(patience=0.01)
+    assert refusal.value.temporary
+
+
+@pytest.mark.parametrize(
+    ("code", "temporary"), [(socket.EAI_NONAME, False), (socket.EAI_AGAIN, True)]
+)
+def test_a_host_name_that_does_not_resolve(scrape, monkeypatch, code, temporary):
+    def fail(*arguments):
+        raise socket.gaierror(code, "cannot resolve")
+
+    monkeypatch.setattr(socket, "getaddrinfo", fail)
+    with pytest.raises(ScrapeError, match="check the URL") as refusal:
+        scrape()
+    assert refusal.value.temporary is temporary
+
+
+def test_mistakes_in_the_connection_settings_are_permanent(scrape, site, monkeypatch, tmp_path):
+    https = site.url.replace("http", "https")
+    with pytest.raises(ScrapeError, match="check that it serves https") as no_tls:
+        scrape(url=https)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "absent.pem"))
+    with pytest.raises(ScrapeError, match=r"Cannot send .*REQUESTS_CA_BUNDLE") as no_bundle:
+        scrape(url=https)
+    with pytest.raises(ScrapeError, match=r"Cannot send .*InvalidURL") as bad_host:
+        scrape(url="http://.localhost")
+    assert not any(error.value.temporary for error in (no_tls, no_bundle, bad_host))
+
+
+def test_a_self_hosted_mempools_coinbase(scrape, site):
+    reply = replies.esplora(awkward()[1])
+    reply["vin"][0]["txid"] = reply["vout"][0]["scriptpubkey_address"] = ""
+    site.esplora[HASHES[1]] = replies.encode(reply)
+    assert scrape().rows == AWKWARD_ROWS
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("parent", "not a hash|txid"), ("address", "standard script"), ("inputs", r"\$\.vin")],
+)
+def test_an_impossible_transaction_is_not_cached(scrape, site, kind, fault, cause):
+    reply = getattr(replies, kind)(awkward()[3])
+    script = replies.STANDARD_SCRIPTS["p2tr"]
+    if fault == "parent":
+        reply["vin"][0]["txid"] = ""
+    elif fault == "inputs":
+        reply["vin"] = []
+    else:
+        reply["vout"] = [{"value": 0, "scriptpubkey": script, "scriptPubKey": {"hex": script}}]
+    getattr(site, kind)[HASHES[3]] = replies.encode(reply)
+    first = scrape(kind=kind)
+    assert first.rows == AWKWARD_ROWS[:3] and re.search(cause, first.causes[HASHES[3]])
+    site.add(awkward())
+    assert scrape(kind=kind).fetched == 1
+
+
+def changed_totals(confirmed=(), unconfirmed=(), **fields):
+    reply = replies.address_stats("1A") | fields
+    reply["chain_stats"].update(confirmed)
+    reply["mempool_stats"].update(unconfirmed)
+    return replies.encode(reply)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (changed_totals(electrum=True), "Electrum server"),
+        (changed_totals({"spent_txo_sum": 901}), "spent more"),
+        (changed_totals({"spent_txo_count": 6}), "spent more"),
+        (changed_totals(unconfirmed={"spent_txo_sum": 641}), "spent more"),
+        (changed_totals({"funded_txo_count": 0, "spent_txo_count": 0}), "no output"),
+        (changed_totals({"spent_txo_count": 5}), "no output"),
+        (changed_totals({"funded_txo_sum": 2 * chain.SUPPLY}), "21 million"),
+        (changed_totals({"tx_count": 0}), "number of transactions"),
+        (changed_totals({"tx_count": 8}), "number of transactions"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_totals_that_cannot_be_true_are_refused_and_not_cached(
+    totals, site, tmp_path, reply, cause
+):
+    site.addresses["1A"] = reply
+    result = totals("1A", "1B")
+    assert [row["address"] for row in result.rows] == ["1B"] and cause in result.listed
+    with closing(ReplyCache(tmp_path)) as cache:
+        assert cache.keys() == {"esplora/address/1B"}
+
+
+@given(
+    st.lists(st.tuples(st.lists(st.integers(0, 10**9), max_size=3), st.integers(0, 3))), st.data()
+)
+def test_the_totals_of_any_real_history_are_accepted(history, data):
+    reply, unspent = replies.address_stats("1A"), []
+    mined = data.draw(st.integers(0, len(history)))
+    for name, txs in {"chain_stats": history[:mined], "mempool_stats": history[mined:]}.items():
+        stats = reply[name] = dict.fromkeys(reply[name], 0)
+        for received, spends in txs:
+            spent, unspent = unspent[:spends], unspent[spends:] + received
+            stats["tx_count"] += bool(spent or received)
+            for side, amounts in {"funded": received, "spent": spent}.items():
+                stats[f"{side}_txo_count"] += len(amounts)
+                stats[f"{side}_txo_sum"] += sum(amounts)
+    row = esplora.TOTALS.read("1A", replies.encode(reply))
+    assert row["balance"] + row["unconfirmed_received"] - row["unconfirmed_sent"] == sum(unspent)
+
+
+def test_a_cached_reply_that_is_now_refused_is_fetched_again(totals, site, tmp_path):
+    site.addresses["1A"] = changed_totals({"funded_txo_sum": 600}, electrum=True)
+    with closing(ReplyCache(tmp_path)) as cache:
+        cache.store("esplora/address/1A", site.addresses["1A"])
+    refused = totals("1A")
+    assert (refused.rows, refused.cached, refused.failed) == ([], 0, 1)
+    assert "Electrum server" in refused.listed
+
+    site.addresses.clear()
+    fetched, cached = totals("1A"), totals("1A")
+    assert [row["received"] for row in fetched.rows + cached.rows] == [900, 900]
+    assert (fetched.fetched, fetched.cached, cached.cached, len(site.requests)) == (1, 0, 1, 2)
+
+
+def test_a_mempool_without_an_address_index(totals, site):
+    site.intercept = lambda request: (405, b"Address lookups cannot be used with this backend.")
+    with pytest.raises(ScrapeError, match="has no address index") as refusal:
+        totals("1A", "1B")
+    assert (len(site.requests), refusal.value.temporary) == (1, False)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_limit_on_the_objects_in_a_reply(scrape, site, kind):
+    getattr(site, kind)[HASHES[0]] = b'{"vout":[%b{}]}' % (b"{}," * client.MAX_OBJECTS)
+    result = scrape(kind=kind)
+    assert result.rows == AWKWARD_ROWS[1:] and "500,000 JSON objects" in result.causes[HASHES[0]]
 
 
 def test_a_server_that_is_not_running(scrape):
     with Explorer() as gone:
         pass
-    with pytest.raises(ScrapeError, match="check the URL"):
+    with pytest.raises(ScrapeError, match="check the URL") as refusal:
         scrape(url=gone.url)
+    assert refusal.value.temporary
 
 
 @pytest.mark.parametrize("status", [200, 404])
 def test_a_web_site_in_place_of_the_api(scrape, site, status):
     site.intercept = lambda request: (status, b"<html>Explorer</html>")
-    with pytest.raises(ScrapeError, match="ends in /api"):
+    with pytest.raises(ScrapeError, match="ends in /api") as refusal:
         scrape(many(site, 300))
-    assert len(site.requests) <= download.MAX_JUNK + 2 * client.WORKERS
+    assert not refusal.value.temporary
+    assert len(site.requests) <= download.MAX_FAILURES_IN_A_ROW + 2 * client.WORKERS
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    "trouble",
+    "fault",
     [
         (429, b'{"error": "Too Many Requests", "message": "Blockstream Explorer API NOTICE"}'),
         (429, b"", {"Retry-After": "soon"}),
+        (408, b""),
         (503, b"Work queue depth exceeded"),
         (200, b'{"txid', {"Content-Length": 500}),
     ],
-    ids=["429", "junk Retry-After", "503", "cut short"],
+    ids=["429", "invalid Retry-After", "408", "503", "cut short"],
 )
-def test_backing_off_for_longer_each_time(scrape, site, kind, trouble):
-    site.first(trouble, trouble)
+def test_backing_off_for_longer_each_time(scrape, site, kind, fault):
+    site.first(fault, fault)
     assert scrape(kind=kind, patience=5).rows == AWKWARD_ROWS
     first, second = (b - a for a, b in pairwise(site.arrivals[:3]))
     assert first >= 0.05
@@ -191,9 +406,10 @@ def test_429_for_ever_stops_with_what_there_is_and_resumes(scrape, site):
     site.intercept = lambda request: (429, b"") if len(site.requests) > 1 else None
     first = scrape(patience=0.3)
     assert (first.rows, list(first.causes)) == (AWKWARD_ROWS[:1], HASHES[1:])
-    assert "HTTP 429" in first.stopped
+    assert "HTTP 429" in first.stopped and first.temporary
     site.first()
-    assert scrape().rows == AWKWARD_ROWS
+    second = scrape()
+    assert (second.rows, second.temporary) == (AWKWARD_ROWS, False)
     assert site.requests.count(f"/tx/{HASHES[0]}") == 1
 
 
@@ -216,10 +432,10 @@ def test_a_batch_that_is_too_large_is_split(scrape, site, monkeypatch):
     assert scrape(kind="core").rows == AWKWARD_ROWS
 
 
-def test_requests_run_side_by_side(scrape, site):
-    site.latency = 0.4
+def test_requests_run_concurrently(scrape, site):
+    site.latency = 0.1
     scrape(many(site, 21))
-    assert site.busiest(0.4) > 1
+    assert site.busiest(0.1) > 1
 
 
 def test_never_over_the_rate_even_when_some_requests_are_held_up(scrape, site, monkeypatch):
@@ -262,7 +478,7 @@ def test_credentials_reach_the_server_and_nothing_else(scrape, site, tmp_path, c
     assert site.headers[0]["Authorization"] == "Basic " + base64.b64encode(b"jo:sesame/1").decode()
     assert site.requests[0].startswith("/sesame-in-path")
     assert site.requests[0].endswith("?key=sesame-in-query")
-    with closing(Replies(tmp_path)) as cache, cache._cache.responses.connection() as sql:
+    with closing(ReplyCache(tmp_path)) as cache, cache._cache.responses.connection() as sql:
         stored = [
             (k, zlib.decompress(v)) for k, v in sql.execute("SELECT key, value FROM responses")
         ]
@@ -322,26 +538,26 @@ def test_a_proxy_is_used(scrape, site, monkeypatch):
 
 
 def test_a_cache_that_is_full_or_damaged(scrape, tmp_path):
-    with closing(Replies(tmp_path)) as cache, cache._cache.responses.connection() as sql:
+    with closing(ReplyCache(tmp_path)) as cache, cache._cache.responses.connection() as sql:
         sql.execute("PRAGMA max_page_count = 1")
         with pytest.raises(ScrapeError, match="disk is not full"):
-            cache.keep("k", os.urandom(2**16))
+            cache.store("k", os.urandom(2**16))
     cache.path.write_bytes(b"not a database" * 100)
     with pytest.raises(ScrapeError, match="move it away"):
         scrape()
 
 
-def test_a_failed_address_is_no_formula_and_no_path(site, tmp_path):
+def test_an_address_is_escaped_in_the_url_and_in_the_list_of_failures(site, tmp_path):
     site.first((400, b"Invalid Bitcoin address"))
     with closing(Scraper(Server("esplora", site.url), tmp_path)) as scraper:
         assert list(scraper.totals(["=1/2?"])) == []
     assert site.requests == ["/address/%3D1%2F2%3F"]
-    assert scraper.lists[0].read_text().splitlines()[1].startswith("'=1/2?,HTTP 400")
+    assert scraper.failure_lists[0].read_text().splitlines()[1].startswith("'=1/2?,HTTP 400")
 
 
 def test_a_cache_of_format_1_still_opens(tmp_path):
     record = b"\x82\xa8_content\xc4\x02{}\xaacreated_at\xb92024-05-01T00:00:00+00:00"
-    with closing(Replies(tmp_path)) as cache, cache._cache.responses.connection() as sql:
+    with closing(ReplyCache(tmp_path)) as cache, cache._cache.responses.connection() as sql:
         sql.execute("INSERT INTO responses VALUES ('k', ?, NULL)", [zlib.compress(record)])
         assert (cache.get("k").content, cache.get("k").created_at.year) == (b"{}", 2024)
 
@@ -373,3 +589,12 @@ def test_other_recorded_replies(shared):
     genesis = (folder / "esplora-address" / "address-genesis.json").read_bytes()
     totals = esplora.TOTALS.read("1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa", genesis)
     assert (totals["balance"], totals["unspent_tx_count"]) == (5_710_665_717, 67_955)
+
+
+def test_recorded_replies_of_a_self_hosted_mempool(shared):
+    coinbase = (shared / "cases" / "mempool-coinbase.json").read_bytes()
+    row = esplora.TRANSACTIONS.read(json.loads(coinbase)["txid"], coinbase)
+    assert (row.value, row.fee, len(row.outputs)) == (312_500_000, 0, 1)
+    address = (shared / "cases" / "mempool-electrum-address.json").read_bytes()
+    with pytest.raises(client.Failure, match="Electrum"):
+        esplora.TOTALS.read(json.loads(address)["address"], address)
