@@ -1,4 +1,4 @@
-"""Steps as users read them: numbers on Elliptic, dates on the chain."""
+"""Converts between time steps and dates. Elliptic's steps have numbers only."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
@@ -11,9 +11,9 @@ EPOCH = date(1970, 1, 1)
 
 
 def step_on(text: str, window_days: int) -> int:
-    """The step of a date in any spelling that leaves no doubt."""
+    """The step that holds a date, which may be in any unambiguous format."""
     try:
-        # Two readings that differ in all that the text might leave open.
+        # Parse twice, with different defaults and day order. An ambiguous text gives two days.
         days = {
             parse(text, default=datetime(2000, 1, 1)).date(),
             parse(text, default=datetime(2004, 3, 2), dayfirst=not text[:4].isdecimal()).date(),
@@ -30,7 +30,7 @@ def first_day(step: int, window_days: int) -> date:
 
 
 def span(steps: Sequence[int], window_days: int | None) -> str:
-    """Words such as "step 7" or "steps 35-49", or the first and last day of dated steps."""
+    """Text such as "step 7" or "steps 35-49", or the first and last day of dated steps."""
     first, last = min(steps), max(steps)
     if window_days is not None:
         end = first_day(last + 1, window_days) - timedelta(days=1)

@@ -1,4 +1,4 @@
-"""The errors that users can act on. Each message is one line: the cause, then the cure."""
+"""The errors that users can act on. Each message is one line: the cause, then what to do."""
 
 
 class TxsiftError(Exception):

@@ -1,8 +1,8 @@
-"""The saved queries, and users' own, run read-only.
+"""Runs the saved queries, and users' own query files, read-only.
 
 Neo4j Browser refuses a query whose parameters are not set, so a saved query has none. It has
 literals with a comment, `5 AS hops  // hops: how far to go`, which a reader edits in Browser.
-Here a given value replaces the literal by `$hops`, and travels as a parameter.
+When a value is given here, the literal is replaced by `$hops` and the value is sent as a parameter.
 """
 
 import re
@@ -21,7 +21,7 @@ NAMES = (
     *("alerts", "neighbourhood", "forward", "back", "nearest-illicit"),
     *("address", "busiest", "crossing", "peeling", "metapaths"),
 )
-# The other queries always show the transaction that they start from.
+# Why a query may give no rows. The others always show the transaction that they start from.
 WHY_EMPTY = {
     "alerts": "`txsift ml score` writes alerts into the graph.",
     "address": "No loaded transaction touches such an address.",
@@ -31,9 +31,9 @@ WHY_EMPTY = {
     "metapaths": "No address joins the transactions that were tried to another.",
 }
 PICTURE = "picture"  # the column of nodes and edges that is only there for Browser to draw
-LARGEST_FILE = 2**20
+MAX_FILE_BYTES = 2**20
 
-_SETTING = re.compile(
+_PARAMETER = re.compile(
     r"\b(?P<default>null|\d+)(?P<rest>(?: AS \w+)?,? +// (?P<name>\w+): (?P<help>.*))"
 )
 
@@ -50,14 +50,14 @@ class Query:
 
     @property
     def defaults(self) -> dict[str, int | None]:
-        """The commented literals, by name."""
+        """The query's parameters (its commented literals) and their default values."""
         return {
             found["name"]: None if found["default"] == "null" else int(found["default"])
-            for found in _SETTING.finditer(self.text)
+            for found in _PARAMETER.finditer(self.text)
         }
 
     def given(self, *names: str) -> str:
-        """The text, with `$name` in place of each of those literals."""
+        """The text, with `$name` in place of the literal of each named parameter."""
         for name in names:
             if name not in self.defaults and not re.search(rf"\${re.escape(name)}\b", self.text):
                 takes = [*self.defaults, *re.findall(r"\$(\w+)", self.text)]
@@ -65,7 +65,7 @@ class Query:
                     f"{self.name} has no parameter {name!r}; "
                     f"it takes {', '.join(dict.fromkeys(takes)) or 'none'}."
                 )
-        return _SETTING.sub(
+        return _PARAMETER.sub(
             lambda found: (
                 f"${found['name']}{found['rest']}" if found["name"] in names else found[0]
             ),
@@ -85,7 +85,7 @@ class Query:
             try:
                 return session.execute_read(read)
             except ClientError as error:
-                raise TxsiftError(f"{self.name}: {_fault(error)}") from error
+                raise TxsiftError(f"{self.name}: {_describe(error)}") from error
 
     def run(self, graph: Graph, /, **values: object) -> Rows:
         return self.table(graph, **values)[1]
@@ -96,28 +96,28 @@ def saved(name: str) -> Query:
     key = name.lower().removesuffix(".cypher").replace("_", "-")
     if key not in NAMES:
         guess = get_close_matches(key, NAMES, 1)
-        cure = f"did you mean {guess[0]}?" if guess else "`txsift query` lists the saved ones."
-        raise TxsiftError(f"There is no saved query or file {name!r}; {cure}")
+        advice = f"did you mean {guess[0]}?" if guess else "`txsift query` lists the saved ones."
+        raise TxsiftError(f"There is no saved query or file {name!r}; {advice}")
     return Query(key, query(f"explore/{key}"))
 
 
 def from_file(path: Path) -> Query:
     with path.open("rb") as file:
-        content = file.read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
         raise TxsiftError(f"{path} is over 1 MB, which is too long for a query.")
     try:
         return Query(str(path), content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise TxsiftError(f"{path} is not UTF-8 text; save it as that.") from None
+        raise TxsiftError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
 
 
-def _fault(error: ClientError) -> str:
+def _describe(error: ClientError) -> str:
     if error.code == "Neo.ClientError.Statement.AccessMode":
         return "it would change the graph, and `txsift query` only reads."
-    # A syntax error goes on to quote the line, and may list hundreds of keywords before its place.
-    said = " ".join(re.split(r'\n"', f"{error.message}")[0].split())
-    said = said if len(said) < 250 else f"{said[:150]} ... {said[-60:]}"
+    # Shorten a syntax error: it quotes the line, and may list hundreds of expected keywords.
+    message = " ".join(re.split(r'\n"', f"{error.message}")[0].split())
+    message = message if len(message) < 250 else f"{message[:150]} ... {message[-60:]}"
     if error.code == "Neo.ClientError.Statement.ParameterMissing":
-        return f"{said}. Give each as name=value."
-    return said
+        return f"{message}. Give each as name=value."
+    return message

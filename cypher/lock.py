@@ -1,8 +1,8 @@
-"""A lock that lives in the graph: a transaction that has written one node and never commits.
+"""The one-writer lock: a Neo4j transaction that has written one node and never commits.
 
-Neo4j ends it when the connection closes, so a holder that is killed leaves nothing to clean up. A
-connection that is cut without a word would stay open for hours, so the holder also gives a sign of
-life, and whoever waits ends the transactions of one that has fallen silent.
+Neo4j ends that transaction when the connection closes, so a holder that is killed leaves nothing to
+clean up. After a network failure the connection can look open for hours. So the holder also sends
+heartbeats, and a waiting writer terminates the transactions of a holder whose heartbeats stop.
 """
 
 import logging
@@ -20,8 +20,8 @@ from cypher.queries import query
 
 log = logging.getLogger(__name__)
 
-BEAT_SECONDS = 3
-SILENT_BEATS = 20
+BEAT_SECONDS = 3  # between heartbeats
+MAX_MISSED_HEARTBEATS = 20
 
 
 class Lock:
@@ -29,7 +29,7 @@ class Lock:
 
     def __init__(self, connect: Callable[[], neo4j.Session]) -> None:
         self.tag = {"txsift_writer": uuid4().hex}
-        self._connect, self._probing = connect, threading.Lock()
+        self._connect, self._confirming = connect, threading.Lock()
         self._transaction: Future[neo4j.Transaction] = Future()
 
     @contextmanager
@@ -47,8 +47,8 @@ class Lock:
                 holder.join()
 
     def confirm(self) -> None:
-        """Give a sign of life. Raises the driver's error if the lock has been lost."""
-        with self._probing:
+        """Send a heartbeat. Raises the driver's error if the lock has been lost."""
+        with self._confirming:
             self._transaction.result().run(query("lock/take")).consume()
 
     def _hold(self, released: threading.Event) -> None:
@@ -57,7 +57,7 @@ class Lock:
                 transaction = session.begin_transaction({**self.tag, "txsift_lock": True}, 0)
                 transaction.run(query("lock/take")).consume()
                 self._transaction.set_result(transaction)
-                with suppress(DriverError, Neo4jError):  # the next commit finds out, and says so
+                with suppress(DriverError, Neo4jError):  # the next commit reports the lost lock
                     while not released.wait(BEAT_SECONDS):
                         self.confirm()
                 released.wait()
@@ -71,9 +71,9 @@ class Lock:
         unchanged: Counter[tuple[str, int]] = Counter()
         while not wait([self._transaction], BEAT_SECONDS).done:
             with self._connect() as session:
-                for writer, signs in session.run(query("lock/holders")).values():
-                    unchanged[writer, signs] += 1
-                    if unchanged[writer, signs] > SILENT_BEATS:
+                for writer, heartbeats in session.run(query("lock/holders")).values():
+                    unchanged[writer, heartbeats] += 1
+                    if unchanged[writer, heartbeats] > MAX_MISSED_HEARTBEATS:
                         log.info("That writer has lost its connection; taking over")
                         session.run(query("lock/evict"), writer=writer).consume()
         self._transaction.result()

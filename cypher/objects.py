@@ -31,7 +31,7 @@ class Tx(Model):  # type: ignore[misc]
 
 
 class Add(Model):  # type: ignore[misc]
-    """An address within one step. No one property is its key: match on `address` and `step`."""
+    """An address within one step. It has no single key, so match on `address` and `step`."""
 
     address = Property()
     step = Property()
@@ -48,7 +48,7 @@ class Add(Model):  # type: ignore[misc]
 
 
 class ReadOnlyRepository(Repository):  # type: ignore[misc]
-    """A saved object would bypass the writer's lock, and the digests that mark runs as stale."""
+    """Refuses writes: they would bypass the writer's lock and the digests that detect changes."""
 
     def save(self, *objects: Model) -> None:
         raise TxsiftError("These objects are read-only; change the graph with `txsift load`.")

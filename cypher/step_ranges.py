@@ -1,4 +1,4 @@
-"""The steps that users mean by what they type."""
+"""Parses the steps and ranges of steps that users give as options."""
 
 import re
 from typing import Literal
@@ -7,8 +7,8 @@ from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 
-_POINT = r"\d{4}[-/.]\d\d[-/.]\d\d|\d{1,9}"
-_RANGE = re.compile(rf"({_POINT})(?:\s*(-|\N{{EN DASH}}|\.\.|:|to)\s*({_POINT})?)?")
+_STEP_OR_DATE = r"\d{4}[-/.]\d\d[-/.]\d\d|\d{1,9}"
+_RANGE = re.compile(rf"({_STEP_OR_DATE})(?:\s*(-|\N{{EN DASH}}|\.\.|:|to)\s*({_STEP_OR_DATE})?)?")
 
 
 def steps_of(graph: Graph, text: str) -> list[int]:

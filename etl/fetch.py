@@ -21,13 +21,13 @@ log = logging.getLogger(__name__)
 
 MAX_SIZE = 4 * 2**30  # packed or unpacked; the largest file has 690 MB
 TIMEOUT = (15, 60)  # seconds to connect, and of silence
-ATTEMPTS = 3  # in a row that add nothing
-_PIECE = 2**16
+ATTEMPTS = 3  # consecutive attempts that add no byte, after which a download fails
+_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
 class DataSet:
-    """`files` has each name's SHA-256. `url` gives the file, or a zip of it, for `{name}`."""
+    """`files` has each name's SHA-256. `url`, given `{name}`, serves the file or its zip."""
 
     title: str
     licence: str
@@ -55,7 +55,7 @@ ELLIPTIC = DataSet(
 )
 ADDRESSES = DataSet(
     "Elliptic++'s address lists (Elmougy and Liu, 2023)",
-    "see its page; it builds on Elliptic, so heed that licence too",
+    "see its page; it builds on Elliptic, so that licence applies too",
     "https://github.com/git-disl/EllipticPlusPlus",
     "https://media.githubusercontent.com/media/git-disl/EllipticPlusPlus/main/"
     "Actors%20Dataset/{name}",
@@ -74,8 +74,8 @@ HASHES = DataSet(
 )
 
 
-class _Unavailable(Exception):
-    """Why one file could not be had."""
+class _DownloadFailed(Exception):
+    """Why one file could not be downloaded."""
 
 
 def fetch(folder: Path, hashes: bool = False) -> list[Path]:
@@ -84,106 +84,114 @@ def fetch(folder: Path, hashes: bool = False) -> list[Path]:
 
 
 def download(folder: Path, data_sets: Sequence[DataSet]) -> list[Path]:
-    """Get what `folder` lacks. A file takes its name only once its digest is right."""
+    """Download the missing files. A file gets its final name only once its digest is verified."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".fetch.lock", timeout=0):
-            lacking = [advice for data in data_sets if (advice := _complete(folder, data))]
+            missing = [advice for data in data_sets if (advice := _download_data_set(folder, data))]
     except Timeout:
         raise TxsiftError(f"Another fetch is writing to {folder}; wait for it to end") from None
     except OSError as error:
         raise TxsiftError(f"Cannot write to {folder} ({error.strerror})") from error
-    if lacking:
+    if missing:
         raise TxsiftError(
-            f"Not all could be downloaded. Run it again to resume, or put these in {folder} by "
-            f"hand: {'; '.join(lacking)}"
+            f"Some files could not be downloaded. Run it again to resume, or put these in {folder} "
+            f"by hand: {'; '.join(missing)}"
         )
     return [folder / name for data in data_sets for name in data.files]
 
 
-def _complete(folder: Path, data: DataSet) -> str | None:
-    """Get a data set's files, and say which are still lacking."""
+def _download_data_set(folder: Path, data: DataSet) -> str | None:
+    """Download a data set's files. Returns a description of those that failed, if any did."""
     log.info("%s, %s. Licence: %s.", data.title, data.page, data.licence)
     causes = {}
     for name, digest in data.files.items():
         try:
-            _get(data.url.format(name=name), folder / name, digest)
-        except _Unavailable as cause:
+            _download_file(data.url.format(name=name), folder / name, digest)
+        except _DownloadFailed as cause:
             causes[name] = str(cause)
     reasons = ", ".join(dict.fromkeys(causes.values()))
     return f"{', '.join(causes)} from {data.page} ({reasons})" if causes else None
 
 
-def _get(url: str, path: Path, digest: str) -> None:
+def _download_file(url: str, path: Path, digest: str) -> None:
     if path.exists():
         with path.open("rb") as present:
             if hashlib.file_digest(present, "sha256").hexdigest() != digest:
-                raise _Unavailable(f"the {path.name} there is not the published one; move it away")
+                raise _DownloadFailed(
+                    f"the {path.name} there is not the published one; move it away"
+                )
         return
-    part = path.with_name(f".{path.name}.part")  # hidden, so that `load` passes it over
+    part = path.with_name(f".{path.name}.part")  # hidden, so that `load` skips it
     resumed = part.exists()
-    _transfer(url, part, path.name)
+    _transfer_with_retries(url, part, path.name)
     try:
-        _install(part, path, digest)
-    except _Unavailable:
+        _verify_and_unpack(part, path, digest)
+    except _DownloadFailed:
         part.unlink()
         if not resumed:
             raise
-        _get(url, path, digest)  # the fault may lie in the part from last time
+        _download_file(url, path, digest)  # the earlier partial file may downloaded been the fault
     else:
         part.unlink()
 
 
-def _transfer(url: str, part: Path, name: str) -> None:
-    failures = most = 0
+def _transfer_with_retries(url: str, part: Path, name: str) -> None:
+    failures = largest = 0
     while True:
         try:
-            return _append(url, part, name)
+            return _append_remainder(url, part, name)
         except requests.RequestException as error:
             size = part.stat().st_size if part.exists() else 0
-            failures, most = (0, size) if size > most else (failures + 1, most)
+            failures, largest = (0, size) if size > largest else (failures + 1, largest)
             if failures == ATTEMPTS or not size:
-                raise _Unavailable(f"no connection: {type(error).__name__}") from error
+                raise _DownloadFailed(f"no connection: {type(error).__name__}") from error
 
 
-def _append(url: str, part: Path, name: str) -> None:
-    have = part.stat().st_size if part.exists() else 0
-    # Ranges count the bytes as sent, so they must be sent as they are stored.
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+def _append_remainder(url: str, part: Path, name: str) -> None:
+    downloaded = part.stat().st_size if part.exists() else 0
+    # A range refers to the bytes as sent, so ask for them without compression.
+    headers = {"Accept-Encoding": "identity"} | (
+        {"Range": f"bytes={downloaded}-"} if downloaded else {}
+    )
     with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as reply:
-        if have and reply.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+        if downloaded and reply.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return
         if not reply.ok:
-            raise _Unavailable(f"refused with HTTP {reply.status_code}")
-        have = have if reply.status_code == HTTPStatus.PARTIAL_CONTENT else 0
+            raise _DownloadFailed(f"refused with HTTP {reply.status_code}")
+        downloaded = downloaded if reply.status_code == HTTPStatus.PARTIAL_CONTENT else 0
         length = reply.headers.get("Content-Length", "")
-        total = have + int(length) if length.isdecimal() else None
+        total = downloaded + int(length) if length.isdecimal() else None
         _check_size(total or 0)
         with (
-            part.open("ab" if have else "wb") as out,
+            part.open("ab" if downloaded else "wb") as out,
             tqdm(
-                desc=name, total=total, initial=have, unit="B", unit_scale=True, disable=None
+                desc=name, total=total, initial=downloaded, unit="B", unit_scale=True, disable=None
             ) as bar,
         ):
-            for piece in reply.iter_content(_PIECE):
-                bar.update(out.write(piece))
+            for chunk in reply.iter_content(_CHUNK):
+                bar.update(out.write(chunk))
                 _check_size(out.tell())
 
 
-def _install(part: Path, path: Path, digest: str) -> None:
+def _verify_and_unpack(part: Path, path: Path, digest: str) -> None:
     try:
-        with _content(part, path.name) as source, whole(path) as draft, draft.open("wb") as out:
+        with (
+            _open_content(part, path.name) as source,
+            whole(path) as draft,
+            draft.open("wb") as out,
+        ):
             found = hashlib.sha256()
-            while piece := source.read(_PIECE):
-                found.update(piece)
-                out.write(piece)
+            while chunk := source.read(_CHUNK):
+                found.update(chunk)
+                out.write(chunk)
             if found.hexdigest() != digest:
-                raise _Unavailable("what came has the wrong SHA-256, and was discarded")
+                raise _DownloadFailed("the download has the wrong SHA-256, and was discarded")
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise _Unavailable("the zip that came is damaged, and was discarded") from error
+        raise _DownloadFailed("the downloaded zip is damaged, and was discarded") from error
 
 
-def _content(part: Path, name: str) -> IO[bytes]:
+def _open_content(part: Path, name: str) -> IO[bytes]:
     if not zipfile.is_zipfile(part):
         return part.open("rb")
     with zipfile.ZipFile(part) as archive:
@@ -191,9 +199,9 @@ def _content(part: Path, name: str) -> IO[bytes]:
             if PurePosixPath(member.filename).name == name:
                 _check_size(member.file_size)
                 return archive.open(member)
-    raise _Unavailable(f"the zip that came holds no {name}")
+    raise _DownloadFailed(f"the downloaded zip holds no {name}")
 
 
 def _check_size(size: int) -> None:
     if size > MAX_SIZE:
-        raise _Unavailable(f"what came is over the limit of {MAX_SIZE // 2**30} GiB")
+        raise _DownloadFailed(f"the download is over the limit of {MAX_SIZE // 2**30} GiB")

@@ -15,13 +15,13 @@ START_PAGE = "txsift/start.html"  # under /browser/
 _HERE = Path(__file__).parent
 
 
-def furnished(jars: list[Path], home: Path) -> list[Path]:
-    """The classpath, with Browser's jar replaced by a copy that has our pages too.
+def with_txsift_pages(jars: list[Path], home: Path) -> list[Path]:
+    """The classpath, with Browser's jar replaced by a copy that also has txsift's pages.
 
     Neo4j serves the first browser/ folder on its classpath and no other, and only a page of
     Browser's own origin can add favourites to it.
     """
-    [stock] = (jar for jar in jars if jar.name.startswith("neo4j-browser-"))
+    [original] = (jar for jar in jars if jar.name.startswith("neo4j-browser-"))
     favourites = [{"id": f"txsift-{name}", "content": saved(name).text} for name in NAMES]
     slides = "".join(
         f"<slide><h3>{escape(query.title)}</h3>"
@@ -34,16 +34,16 @@ def furnished(jars: list[Path], home: Path) -> list[Path]:
         "guide.html": Template(_text("guide.html")).substitute(queries=slides),
         "style.grass": _text("style.grass"),
     }
-    with whole(home / stock.name) as draft:
-        shutil.copyfile(stock, draft)
+    with whole(home / original.name) as draft:
+        shutil.copyfile(original, draft)
         with ZipFile(draft, "a") as copy:
             for name, text in pages.items():
                 copy.writestr(f"browser/txsift/{name}", text)
-    return [home / stock.name if jar == stock else jar for jar in jars]
+    return [home / original.name if jar == original else jar for jar in jars]
 
 
 def write_files(folder: Path) -> list[Path]:
-    """The style and the favourites, as files to drop on the window of any other Browser."""
+    """Write the style and the favourites as files, which any Browser imports by drag and drop."""
     style, queries = folder / "txsift.grass", folder / "txsift-queries.zip"
     with whole(style) as draft:
         draft.write_text(_text("style.grass"), "utf-8")

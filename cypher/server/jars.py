@@ -19,16 +19,16 @@ LOCK = Path(__file__).with_name("jars.lock")
 def classpath(cache: Path | None = None, mirror: str | None = None) -> list[Path]:
     """The jars that LOCK names. Any that is missing or damaged is downloaded."""
     cache = cache or platformdirs.user_cache_path("txsift") / "jars"
-    digests = dict(line.split() for line in LOCK.read_text().splitlines())
+    digests = dict(line.split() for line in LOCK.read_text("utf-8").splitlines())
     with FileLock(cache / "download.lock"), ThreadPoolExecutor(8) as pool:
-        intact = pool.map(lambda name: _intact(cache / name, digests[name]), digests)
+        intact = pool.map(lambda name: _matches_digest(cache / name, digests[name]), digests)
         wanted = {name: digests[name] for name, ok in zip(digests, intact, strict=True) if not ok}
         if wanted:
             _download(wanted, cache, mirror, pool)
     return [cache / name for name in digests]
 
 
-def _intact(jar: Path, digest: str) -> bool:
+def _matches_digest(jar: Path, digest: str) -> bool:
     return jar.exists() and pooch.file_hash(jar) == digest
 
 

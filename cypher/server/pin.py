@@ -14,7 +14,7 @@ def main() -> None:
     for jar in jgo.resolve(ROOTS):
         name = "/".join([*jar.groupId.split("."), jar.artifactId, jar.version, jar.filename])
         lines.append(f"{name} {pooch.file_hash(jar.resolve())}\n")
-    LOCK.write_text("".join(lines))
+    LOCK.write_text("".join(lines), "utf-8")
 
 
 if __name__ == "__main__":

@@ -21,18 +21,18 @@ from cypher.server.process import Options, Server
 
 @contextmanager
 def running(home: Path, options: Options | None = None) -> Iterator[Server]:
-    """The server of the folder `home`, started if need be."""
+    """The server of the folder `home`, started if it is not running."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     home = home.resolve()
     lease = FileLock(home / "users" / f"{uuid.uuid4().hex}.lock", thread_local=False)
     try:
-        with _turn(home):
-            alone = not _has_users(home)
+        with _start_stop_lock(home):
+            only_user = not _has_users(home)
             lease.acquire()
-            server = _started(home, options or Options(), alone)
+            server = _ensure_started(home, options or Options(), only_user)
         yield server
     except GraphError as error:
-        if cause := process.shortage(home):
+        if cause := process.exhausted_resource(home):
             raise GraphError(cause) from error
         raise
     finally:
@@ -53,20 +53,20 @@ def release(home: Path) -> bool:
     return not home.exists() or _stop_if_unused(home.resolve())
 
 
-def _turn(home: Path, wait: bool = True) -> FileLock:
+def _start_stop_lock(home: Path, wait: bool = True) -> FileLock:
     return FileLock(home / "turn.lock", blocking=wait)
 
 
-def _started(home: Path, options: Options, alone: bool) -> Server:
-    """`alone` says that no other command is using the server, so it may be restarted."""
+def _ensure_started(home: Path, options: Options, only_user: bool) -> Server:
+    """`only_user` means that no other command is using the server, so it may be restarted."""
     if (server := process.find(home)) and not (home / "stopping").exists():
         process.await_ready(home)
-        halted = _has_halted(server, home)
-        if not (halted or (alone and process.is_outdated(server))):
+        broken = _refuses_queries(server, home)
+        if not (broken or (only_user and process.is_outdated(server))):
             return server
-        process.stop(server, home, at_once=halted)
+        process.stop(server, home, at_once=broken)
     else:
-        if server:  # whoever was stopping it was killed
+        if server:  # the command that was stopping it was killed
             process.stop(server, home)
         for flag in ("keep", "stopping"):
             (home / flag).unlink(missing_ok=True)
@@ -80,14 +80,14 @@ def _started(home: Path, options: Options, alone: bool) -> Server:
     return _launch(home, options, retries=3)
 
 
-def _has_halted(server: Server, home: Path) -> bool:
+def _refuses_queries(server: Server, home: Path) -> bool:
     """After a failed write, as on a full disk, Neo4j refuses all queries until it is restarted."""
     from neo4j.exceptions import DatabaseError
 
     from cypher.graph import connect
 
     try:
-        with connect(server.uri, "neo4j", process.password_file(home).read_text()):
+        with connect(server.uri, "neo4j", process.password_file(home).read_text("utf-8")):
             return False
     except GraphError as error:
         return isinstance(error.__cause__, DatabaseError)
@@ -98,7 +98,7 @@ def _launch(home: Path, options: Options, retries: int) -> Server:
     try:
         process.await_ready(home)
     except GraphError as error:
-        # Another program may take a port between our probe and Java's bind.
+        # Another program may take a port after we found it free and before Java binds it.
         if not retries or "already in use" not in str(error):
             raise
         return _launch(home, options, retries - 1)
@@ -106,7 +106,7 @@ def _launch(home: Path, options: Options, retries: int) -> Server:
 
 
 def _stop_if_unused(home: Path, wait: bool = True) -> bool:
-    with _turn(home, wait):
+    with _start_stop_lock(home, wait):
         server = process.find(home)
         if server and (_has_users(home) or (home / "keep").exists()):
             return False
@@ -127,17 +127,17 @@ def _has_users(home: Path) -> bool:
     return False
 
 
-def _watch(home: Path) -> None:
-    with _turn(home):  # waits for the start to end, one way or another
+def _watchdog(home: Path) -> None:
+    with _start_stop_lock(home):  # waits until the start has succeeded or failed
         server = process.find(home)
     while server and process.find(home) == server:
-        # Waiting for its turn, it would write the lock file after the last command has ended.
+        # Do not wait for the lock: that would write its file after the last command has ended.
         with suppress(Timeout):
             _stop_if_unused(home, wait=False)
         time.sleep(0.25)
-    if server and process.serves(server, home):  # the workspace was deleted under it
+    if server and process.serves(server, home):  # the workspace was deleted while the server ran
         process.stop(server, home)
 
 
 if __name__ == "__main__":
-    _watch(Path(sys.argv[1]))
+    _watchdog(Path(sys.argv[1]))

@@ -1,1 +1,1 @@
-"""What every package needs: atomic files, threads and ports."""
+"""Helpers that every package uses: atomic files, threads and ports."""

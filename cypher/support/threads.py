@@ -1,4 +1,4 @@
-"""Keeping Neo4j and Python busy at the same time."""
+"""Runs work on several time steps in threads, so that Neo4j and Python work at the same time."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -11,9 +11,9 @@ from tqdm import tqdm
 def each_step[Result](
     work: Callable[[int], Result], steps: Sequence[int], threads: int
 ) -> Generator[Result]:
-    """`work(step)` in threads, a few steps ahead of the reader. The results come in order.
+    """Yield `work(step)` for each step in order, computed in threads a few steps in advance.
 
-    Closing it drops the steps that have not begun, and waits for the others.
+    Closing the generator cancels the steps that have not begun, and waits for the others.
     """
     pool = ThreadPoolExecutor(threads)
     futures = (pool.submit(work, step) for step in steps)

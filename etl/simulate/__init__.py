@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from etl.simulate.coins import Transaction
+from etl.simulate.coins import SimulatedTx
 from etl.simulate.formats import write_elliptic, write_export
 from etl.simulate.timeline import chain
 
@@ -11,8 +11,8 @@ STEPS, PER_STEP = 15, 500
 
 def simulate(
     folder: Path, *, seed: int = 0, steps: int = STEPS, per_step: int = PER_STEP
-) -> list[Transaction]:
-    """Write a chain as a researcher has it: the Elliptic files and the address lists."""
+) -> list[SimulatedTx]:
+    """Write a chain as Elliptic's files and Elliptic++'s address lists."""
     txs = chain(seed, steps, per_step)
     write_elliptic(folder, txs)
     return txs
@@ -20,8 +20,8 @@ def simulate(
 
 def simulate_export(
     folder: Path, *, seed: int = 0, steps: int = STEPS, per_step: int = PER_STEP
-) -> list[Transaction]:
-    """Write the same chain as an analyst has it: a bitcoin-etl export and a table of cases."""
+) -> list[SimulatedTx]:
+    """Write the same chain as a bitcoin-etl export and a table of cases."""
     txs = chain(seed, steps, per_step)
     write_export(folder, txs)
     return txs

@@ -12,15 +12,15 @@ DUST = 546
 class Coin:
     """Output number `index` of `parent`."""
 
-    parent: Transaction = field(repr=False)
+    parent: SimulatedTx = field(repr=False)
     index: int
     address: str
     value: int
 
 
 @dataclass(eq=False)
-class Transaction:
-    """A coinbase has no inputs. `illicit` is the truth; the files tell it only if `labelled`."""
+class SimulatedTx:
+    """A coinbase has no inputs. `illicit` is the true class; files show it only if `labelled`."""
 
     hash: str
     inputs: Sequence[Coin]
@@ -40,17 +40,21 @@ class Transaction:
 
 @dataclass(eq=False)
 class Wallet:
-    """One owner: how often it reuses `home`, and its fee as a multiple of the going one."""
+    """One owner. `reuse` is the chance that it reuses its address; `fee_factor` scales fees."""
 
-    home: str
+    main_address: str
     reuse: float
-    haste: float
+    fee_factor: float
     coins: list[Coin] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Payment:
-    """With no `wallet` the payer keeps the coin at hand; with no `address` the wallet picks."""
+    """An output to be made.
+
+    With no `wallet`, the coin goes into none, and the caller spends it next. With no `address`, it
+    goes to a new address or to the wallet's main one.
+    """
 
     wallet: Wallet | None
     value: int
@@ -61,27 +65,27 @@ def total(coins: Sequence[Coin]) -> int:
     return sum(coin.value for coin in coins)
 
 
-class Ledger:
-    """Every transaction so far, parents before children."""
+class SimulatedChain:
+    """Makes transactions, and lists all of them so far, parents before children."""
 
     def __init__(self, random: Random) -> None:
         self.random = random
-        self.transactions: list[Transaction] = []
-        self.fee_rate = 20.0  # satoshis a byte
+        self.transactions: list[SimulatedTx] = []
+        self.fee_rate = 20.0  # satoshis per byte
 
     def address(self) -> str:
         # No real address starts with "sim", so a demo's alert accuses nobody.
         return f"sim1{self.random.getrandbits(96):024x}"
 
-    def wallet(self, reuse: float, haste: float = 1.0) -> Wallet:
-        return Wallet(self.address(), reuse, haste * self.random.lognormvariate(0, 0.3))
+    def wallet(self, reuse: float, fee_factor: float = 1.0) -> Wallet:
+        return Wallet(self.address(), reuse, fee_factor * self.random.lognormvariate(0, 0.3))
 
     def take(self, wallet: Wallet, most: int = 1) -> list[Coin]:
         """Remove up to `most` coins from the wallet, to be spent."""
         count = min(most, len(wallet.coins))
         return [wallet.coins.pop(self.random.randrange(len(wallet.coins))) for _ in range(count)]
 
-    def mine(self, wallet: Wallet) -> Transaction:
+    def mine(self, wallet: Wallet) -> SimulatedTx:
         return self._record([], [Payment(wallet, SUBSIDY)], fee=0, size=120, illicit=False)
 
     def spend(
@@ -90,15 +94,15 @@ class Ledger:
         payments: Sequence[Payment],
         rest: Payment,
         *,
-        haste: float,
+        fee_factor: float,
         illicit: bool = False,
-    ) -> Transaction | None:
+    ) -> SimulatedTx | None:
         """Make `payments`, and pay what the fee leaves as `rest`, the last output.
 
-        Where the coins cannot cover that, nothing happens and they stay unspent for good.
+        If the coins cannot cover that, it returns None, and they are never spent.
         """
         size = 10 + 148 * len(coins) + 34 * (len(payments) + 1) + self.random.randrange(4)
-        fee = round(size * self.fee_rate * haste * self.random.lognormvariate(0, 0.25))
+        fee = round(size * self.fee_rate * fee_factor * self.random.lognormvariate(0, 0.25))
         left = total(coins) - fee - sum(payment.value for payment in payments)
         outputs = [*payments, Payment(rest.wallet, left, rest.address)]
         if any(output.value < DUST for output in outputs):
@@ -107,13 +111,13 @@ class Ledger:
 
     def _record(
         self, coins: Sequence[Coin], payments: list[Payment], *, fee: int, size: int, illicit: bool
-    ) -> Transaction:
-        tx = Transaction(f"{self.random.getrandbits(256):064x}", coins, [], fee, size, illicit)
+    ) -> SimulatedTx:
+        tx = SimulatedTx(f"{self.random.getrandbits(256):064x}", coins, [], fee, size, illicit)
         for index, payment in enumerate(payments):
             wallet, address = payment.wallet, payment.address
             if address is None:
                 reuses = wallet is not None and self.random.random() < wallet.reuse
-                address = wallet.home if wallet and reuses else self.address()
+                address = wallet.main_address if wallet and reuses else self.address()
             tx.outputs.append(Coin(tx, index, address, payment.value))
             if wallet:
                 wallet.coins.append(tx.outputs[-1])

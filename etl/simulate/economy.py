@@ -1,31 +1,31 @@
 """Who pays whom: pools, exchanges, merchants and their customers, and gangs that launder money.
 
-Each laundering pattern is also run by someone honest, with other habits, so that no shape is
-illicit in itself. An activity is a generator that yields after each transaction: many run side by
-side, and some outlast their step.
+Honest owners also use each laundering pattern, with different fees and payees, so that no pattern
+is illicit in itself. An activity is a generator that yields after each transaction. Many are
+interleaved, and some continue into the next step.
 """
 
 from collections.abc import Callable, Iterator
 from random import Random
 
-from etl.simulate.coins import Ledger, Payment, Transaction, Wallet, total
+from etl.simulate.coins import Payment, SimulatedChain, SimulatedTx, Wallet, total
 
-type Activity = Iterator[Transaction | None]
+type Activity = Iterator[SimulatedTx | None]
 
 
 class Economy:
     """`late` is set once the dark market has closed and the gangs have changed their tactics."""
 
     def __init__(self, random: Random, people: int) -> None:
-        self.random, self.ledger = random, Ledger(random)
+        self.random, self.chain = random, SimulatedChain(random)
         self.late = False
-        wallet = self.ledger.wallet
-        self.pools = [wallet(reuse=1.0, haste=0.7) for _ in range(2)]
-        self.exchanges = [wallet(reuse=0.9, haste=1.3) for _ in range(3)]
+        wallet = self.chain.wallet
+        self.pools = [wallet(reuse=1.0, fee_factor=0.7) for _ in range(2)]
+        self.exchanges = [wallet(reuse=0.9, fee_factor=1.3) for _ in range(3)]
         self.deposits = [wallet(reuse=0.0) for _ in self.exchanges]
         self.merchants = [wallet(reuse=0.8) for _ in range(8)]
         self.people = [wallet(reuse=random.choice([0, 0, 0.3, 0.9])) for _ in range(people)]
-        self.market = wallet(reuse=0.7, haste=1.5)
+        self.market = wallet(reuse=0.7, fee_factor=1.5)
         self.gangs = [self._new_gang() for _ in range(4)]
         self.accounts: dict[Wallet, tuple[Wallet, str]] = {}
 
@@ -45,23 +45,23 @@ class Economy:
         }
         return self.random.choices(list(choices), list(choices.values()))[0]()
 
-    def turn_over(self, *, late: bool) -> None:
-        """Between steps the going fee drifts and a gang may give way to a new one."""
+    def start_step(self, *, late: bool) -> None:
+        """Between steps the market fee rate drifts, and a new gang may replace an old one."""
         changed, self.late = late != self.late, late
-        self.ledger.fee_rate *= self.random.lognormvariate(0, 0.08)
-        for place, gang in enumerate(self.gangs):
+        self.chain.fee_rate *= self.random.lognormvariate(0, 0.08)
+        for slot, gang in enumerate(self.gangs):
             if changed or self.random.random() < 0.15:
-                self.gangs[place] = self._new_gang()
-                self.gangs[place].coins = gang.coins
+                self.gangs[slot] = self._new_gang()
+                self.gangs[slot].coins = gang.coins
 
     def mining(self) -> Activity:
         pool = self.random.choice(self.pools)
-        yield self.ledger.mine(pool)
-        coins = self.ledger.take(pool, 2)
+        yield self.chain.mine(pool)
+        coins = self.chain.take(pool, 2)
         miners = self.random.sample(self.people, self.random.randint(4, 16))
-        shares = [Payment(who, self._part(total(coins), 0.01, 0.04)) for who in miners]
+        shares = [Payment(who, self._random_share(total(coins), 0.01, 0.04)) for who in miners]
         sale = Payment(self.random.choice(self.exchanges), 0)
-        yield self.ledger.spend(coins, shares, sale, haste=pool.haste)
+        yield self.chain.spend(coins, shares, sale, fee_factor=pool.fee_factor)
 
     def withdrawals(self) -> Activity:
         """An exchange pays its customers from one large coin: an honest peeling chain."""
@@ -71,13 +71,15 @@ class Economy:
         deposits, exchange = self.random.choice(
             list(zip(self.deposits, self.exchanges, strict=True))
         )
-        coins = self.ledger.take(deposits, self.random.randint(4, 18))
-        yield self.ledger.spend(coins, [], Payment(exchange, 0), haste=0.6)
+        coins = self.chain.take(deposits, self.random.randint(4, 18))
+        yield self.chain.spend(coins, [], Payment(exchange, 0), fee_factor=0.6)
 
     def settlement(self) -> Activity:
         merchant = self.random.choice(self.merchants)
-        coins = self.ledger.take(merchant, self.random.randint(3, 14))
-        yield self.ledger.spend(coins, [], self._deposit(merchant, 0), haste=merchant.haste)
+        coins = self.chain.take(merchant, self.random.randint(3, 14))
+        yield self.chain.spend(
+            coins, [], self._deposit(merchant, 0), fee_factor=merchant.fee_factor
+        )
 
     def purchase(self) -> Activity:
         payer, kind = self.random.choice(self.people), self.random.random()
@@ -90,43 +92,45 @@ class Economy:
             yield self._pay(payer, Payment(self.random.choice(self.people), 0))
 
     def savings(self) -> Activity:
-        """Someone honest moves house, in the shapes that launderers use."""
-        shape = self.random.choice([self._scatter, self._hop])
-        return shape(self.random.choice(self.people), illicit=False)
+        """An honest owner moves savings, in the same patterns that launderers use."""
+        pattern = self.random.choice([self._scatter, self._hop])
+        return pattern(self.random.choice(self.people), illicit=False)
 
     def coinjoin(self) -> Activity:
         return self._mix(self.random.choice(self.people), illicit=False)
 
     def extortion(self) -> Activity:
-        """A victim pays. That is not the crime, so it is licit, next door to what is not."""
+        """A victim pays a gang. The payment is licit, though its neighbours are illicit."""
         yield self._pay(self.random.choice(self.people), Payment(self.random.choice(self.gangs), 0))
 
     def dark_purchase(self) -> Activity:
         yield self._pay(self.random.choice(self.people), Payment(self.market, 0), illicit=True)
 
     def vendor_payout(self) -> Activity:
-        coins = self.ledger.take(self.market, self.random.randint(3, 8))
+        coins = self.chain.take(self.market, self.random.randint(3, 8))
         vendors = self.random.sample(self.gangs, self.random.randint(1, 3))
-        shares = [Payment(who, self._part(total(coins), 0.15, 0.3)) for who in vendors]
-        yield self.ledger.spend(
-            coins, shares, Payment(self.market, 0), haste=self.market.haste, illicit=True
+        shares = [Payment(who, self._random_share(total(coins), 0.15, 0.3)) for who in vendors]
+        yield self.chain.spend(
+            coins, shares, Payment(self.market, 0), fee_factor=self.market.fee_factor, illicit=True
         )
 
     def laundering(self) -> Activity:
         weights = [1, 1, 2, 6] if self.late else [5, 3, 2, 0]
-        shape = self.random.choices([self._peel, self._scatter, self._mix, self._hop], weights)[0]
-        return shape(self.random.choice(self.gangs), illicit=True)
+        pattern = self.random.choices([self._peel, self._scatter, self._mix, self._hop], weights)[0]
+        return pattern(self.random.choice(self.gangs), illicit=True)
 
     def _peel(self, owner: Wallet, *, illicit: bool) -> Activity:
         """Pay a little, move the rest to a new address, and repeat."""
-        coins = self.ledger.take(owner, self.random.randint(1, 3))
+        coins = self.chain.take(owner, self.random.randint(1, 3))
         for left in reversed(range(self.random.randint(3, 9))):
-            value = self._part(total(coins), 0.02, 0.2)
+            value = self._random_share(total(coins), 0.02, 0.2)
             cashes_out = self.random.random() < (0.7 if illicit else 0.15)
             payee = Payment(self.random.choice(self.people), value)
             peeled = self._deposit(owner, value) if cashes_out else payee
             rest = Payment(None if left else owner, 0)
-            tx = self.ledger.spend(coins, [peeled], rest, haste=owner.haste, illicit=illicit)
+            tx = self.chain.spend(
+                coins, [peeled], rest, fee_factor=owner.fee_factor, illicit=illicit
+            )
             yield tx
             if tx is None:
                 return
@@ -134,17 +138,24 @@ class Economy:
 
     def _scatter(self, owner: Wallet, *, illicit: bool) -> Activity:
         """Fan out to new addresses, move each part once, and fan in at an exchange."""
-        coins, width = self.ledger.take(owner, 3), self.random.randint(3, 6)
-        parts = [Payment(None, self._part(total(coins) // width, 0.7, 1)) for _ in range(width - 1)]
-        out = self.ledger.spend(coins, parts, Payment(None, 0), haste=owner.haste, illicit=illicit)
+        coins, width = self.chain.take(owner, 3), self.random.randint(3, 6)
+        parts = [
+            Payment(None, self._random_share(total(coins) // width, 0.7, 1))
+            for _ in range(width - 1)
+        ]
+        out = self.chain.spend(
+            coins, parts, Payment(None, 0), fee_factor=owner.fee_factor, illicit=illicit
+        )
         yield out
         moved = []
         for coin in out.outputs if out else []:
-            tx = self.ledger.spend([coin], [], Payment(None, 0), haste=owner.haste, illicit=illicit)
+            tx = self.chain.spend(
+                [coin], [], Payment(None, 0), fee_factor=owner.fee_factor, illicit=illicit
+            )
             yield tx
             moved += tx.outputs if tx else []
-        yield self.ledger.spend(
-            moved, [], self._deposit(owner, 0), haste=owner.haste, illicit=illicit
+        yield self.chain.spend(
+            moved, [], self._deposit(owner, 0), fee_factor=owner.fee_factor, illicit=illicit
         )
 
     def _mix(self, owner: Wallet, *, illicit: bool) -> Activity:
@@ -152,28 +163,28 @@ class Economy:
         others = [
             (who, coin)
             for who in self.random.sample(self.people, self.random.randint(3, 8))
-            for coin in self.ledger.take(who)
+            for coin in self.chain.take(who)
         ]
-        own = self.ledger.take(owner, 2)
+        own = self.chain.take(owner, 2)
         coins = own + [coin for _, coin in others]
         if not own:
             for who, coin in others:
                 who.coins.append(coin)
             return
         equal = min(coin.value for coin in coins) * 4 // 5
-        outputs = [Payment(who, equal, self.ledger.address()) for who, _ in others]
+        outputs = [Payment(who, equal, self.chain.address()) for who, _ in others]
         outputs += [Payment(who, (coin.value - equal) * 9 // 10) for who, coin in others]
-        mixed = self.ledger.spend(coins, outputs, Payment(None, 0), haste=1.0, illicit=illicit)
+        mixed = self.chain.spend(coins, outputs, Payment(None, 0), fee_factor=1.0, illicit=illicit)
         yield mixed
         if mixed:
             clean, account = mixed.outputs[-1:], self._deposit(owner, 0)
-            yield self.ledger.spend(clean, [], account, haste=owner.haste, illicit=illicit)
+            yield self.chain.spend(clean, [], account, fee_factor=owner.fee_factor, illicit=illicit)
 
     def _hop(self, owner: Wallet, *, illicit: bool) -> Activity:
-        """What look like everyday payments, from one new wallet to the next, then an exchange."""
+        """Pass money through new wallets in payments that look ordinary, and on to an exchange."""
         holder = owner
         for _ in range(self.random.randint(3, 7)):
-            mule = self.ledger.wallet(reuse=0.0)
+            mule = self.chain.wallet(reuse=0.0)
             yield self._pay(holder, Payment(mule, 0), illicit=illicit, share=(0.5, 0.9))
             holder = mule
         yield self._pay(holder, self._deposit(owner, 0), illicit=illicit, share=(0.5, 0.9))
@@ -185,28 +196,30 @@ class Economy:
         *,
         illicit: bool = False,
         share: tuple[float, float] = (0.05, 0.8),
-    ) -> Transaction | None:
-        coins = self.ledger.take(payer, self.random.choice([1, 1, 1, 2, 3]))
+    ) -> SimulatedTx | None:
+        coins = self.chain.take(payer, self.random.choice([1, 1, 1, 2, 3]))
         if self.random.random() < 0.12:
-            return self.ledger.spend(coins, [], to, haste=payer.haste, illicit=illicit)
-        payment = Payment(to.wallet, self._part(total(coins), *share), to.address)
+            return self.chain.spend(coins, [], to, fee_factor=payer.fee_factor, illicit=illicit)
+        payment = Payment(to.wallet, self._random_share(total(coins), *share), to.address)
         change = Payment(payer, 0)
-        return self.ledger.spend(coins, [payment], change, haste=payer.haste, illicit=illicit)
+        return self.chain.spend(
+            coins, [payment], change, fee_factor=payer.fee_factor, illicit=illicit
+        )
 
     def _deposit(self, owner: Wallet, value: int) -> Payment:
         """A payment into the owner's account at an exchange, whose address seldom changes."""
         if owner not in self.accounts or self.random.random() < 0.15:
-            self.accounts[owner] = self.random.choice(self.deposits), self.ledger.address()
+            self.accounts[owner] = self.random.choice(self.deposits), self.chain.address()
         wallet, address = self.accounts[owner]
         return Payment(wallet, value, address)
 
-    def _part(self, whole: int, least: float, most: float) -> int:
-        """Some share of an amount, rounded down to two digits about a third of the time."""
+    def _random_share(self, whole: int, least: float, most: float) -> int:
+        """A random share of an amount, rounded down to two digits about a third of the time."""
         value = int(whole * self.random.uniform(least, most))
         unit: int = 10 ** max(len(str(value)) - 2, 0)
         return value - value % unit if self.random.random() < 0.35 else value
 
     def _new_gang(self) -> Wallet:
         if self.late:
-            return self.ledger.wallet(reuse=0.2, haste=0.9)
-        return self.ledger.wallet(reuse=0.6, haste=1.7)
+            return self.chain.wallet(reuse=0.2, fee_factor=0.9)
+        return self.chain.wallet(reuse=0.6, fee_factor=1.7)

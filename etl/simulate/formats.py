@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import fmean
 
 from cypher.support.files import whole
-from etl.simulate.coins import Coin, Transaction, total
+from etl.simulate.coins import Coin, SimulatedTx, total
 from etl.simulate.timeline import BLOCK, START
 
 FIRST_BLOCK = 824_000
 
 
-def write_elliptic(folder: Path, txs: Sequence[Transaction]) -> None:
+def write_elliptic(folder: Path, txs: Sequence[SimulatedTx]) -> None:
     """Elliptic's three files and Elliptic++'s two address lists."""
     classes = {True: "1", False: "2"}
     _write_csv(
@@ -36,10 +36,10 @@ def write_elliptic(folder: Path, txs: Sequence[Transaction]) -> None:
     )
 
 
-def write_export(folder: Path, txs: Sequence[Transaction]) -> None:
+def write_export(folder: Path, txs: Sequence[SimulatedTx]) -> None:
     """transactions.json, as bitcoin-etl's enriched export, and cases.csv, of hashes and labels."""
     with whole(folder / "transactions.json") as draft:
-        draft.write_text("".join(json.dumps(_exported(tx)) + "\n" for tx in txs))
+        draft.write_text("".join(json.dumps(_export_record(tx)) + "\n" for tx in txs), "utf-8")
     words = {True: "illicit", False: "licit"}
     _write_csv(
         folder / "cases.csv",
@@ -48,17 +48,17 @@ def write_export(folder: Path, txs: Sequence[Transaction]) -> None:
 
 
 def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with whole(path) as draft, draft.open("w", newline="") as out:
+    with whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as out:
         csv.writer(out, lineterminator="\n").writerows(rows)
 
 
-def _features(tx: Transaction) -> list[float]:
-    """Like Elliptic's, some of the transaction itself and some averaged over its parents."""
+def _features(tx: SimulatedTx) -> list[float]:
+    """As in Elliptic: the transaction's own features, then some averaged over its parents."""
     parents = [_own_features(coin.parent) for coin in tx.inputs] or [[0.0] * 4]
     return _own_features(tx) + [fmean(parent[k] for parent in parents) for k in range(4)]
 
 
-def _own_features(tx: Transaction) -> list[float]:
+def _own_features(tx: SimulatedTx) -> list[float]:
     values = [coin.value for coin in tx.outputs]
     return [
         log1p(sum(values)),
@@ -72,7 +72,7 @@ def _own_features(tx: Transaction) -> list[float]:
     ]
 
 
-def _exported(tx: Transaction) -> dict[str, object]:
+def _export_record(tx: SimulatedTx) -> dict[str, object]:
     block = FIRST_BLOCK + (tx.time - START) // BLOCK
     return {
         "hash": tx.hash,
@@ -86,13 +86,13 @@ def _exported(tx: Transaction) -> dict[str, object]:
         "is_coinbase": not tx.inputs,
         "inputs": [
             {
-                **_payment(index, coin),
+                **_export_coin(index, coin),
                 "spent_transaction_hash": coin.parent.hash,
                 "spent_output_index": coin.index,
             }
             for index, coin in enumerate(tx.inputs)
         ],
-        "outputs": [_payment(coin.index, coin) for coin in tx.outputs],
+        "outputs": [_export_coin(coin.index, coin) for coin in tx.outputs],
         "input_count": len(tx.inputs),
         "output_count": len(tx.outputs),
         "input_value": total(tx.inputs),
@@ -101,5 +101,5 @@ def _exported(tx: Transaction) -> dict[str, object]:
     }
 
 
-def _payment(index: int, coin: Coin) -> dict[str, object]:
+def _export_coin(index: int, coin: Coin) -> dict[str, object]:
     return {"index": index, "type": "pubkeyhash", "addresses": [coin.address], "value": coin.value}

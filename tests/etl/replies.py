@@ -12,7 +12,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from etl.simulate.coins import Coin, Transaction
+from etl.simulate.coins import Coin, SimulatedTx
 
 SCRIPTS = {"op_return": "nulldata", "p2pk": "pubkey", "multisig": "multisig"}
 STANDARD_SCRIPTS = {
@@ -28,7 +28,7 @@ START = 19_726 * DAY  # 2024-01-04, when step 1409 of 14 days begins
 
 def tx(name, spends=(), pays=(), day=0):
     """`spends` are coins, and `pays` are pairs of address and satoshis."""
-    made = Transaction(hashlib.sha256(name.encode()).hexdigest(), list(spends), [], 0, 250, False)
+    made = SimulatedTx(hashlib.sha256(name.encode()).hexdigest(), list(spends), [], 0, 250, False)
     made.outputs = [Coin(made, at, *payment) for at, payment in enumerate(pays)]
     made.fee = sum(coin.value for coin in spends) - made.value if spends else 0
     made.time = START + round(day * DAY)

@@ -66,7 +66,7 @@ def test_the_next_command_resumes_too(tmp_path):
 
 
 @pytest.mark.parametrize("part", [CLASSES, b"stale"], ids=["complete", "stale"])
-def test_a_part_from_last_time(tmp_path, part):
+def test_a_partial_file_from_an_earlier_run(tmp_path, part):
     (tmp_path / f".{NAME}.part").write_bytes(part)
     with Downloads({NAME: CLASSES}) as site:
         fetch.download(tmp_path, [data_set(site)])

@@ -1,5 +1,5 @@
-// Reads no transaction or address: Neo4j counts nodes and edges as it writes them, and
-// derive/types leaves the rest on each step.
+// Counts of the whole graph, without reading any transaction or address: Neo4j keeps the numbers of
+// nodes and edges, and derive/types stores the other counts on each step.
 MATCH (s:TxsiftStep)
 WITH sum(s.with_addresses) AS with_addresses, sum(toInteger(s.size > 0)) AS steps,
      {A: sum(s.metapaths[0]), B: sum(s.metapaths[1]), C: sum(s.metapaths[2])} AS metapaths

@@ -1,8 +1,8 @@
-// What crosses between three partitions. $part maps a transaction's id to 0, 1 or 2, and each
+// Counts the links between three partitions. $part maps a transaction's id to 0, 1 or 2, and each
 // list holds the pairs 0-1, 0-2 and 1-2. An address with m transactions in one partition and n in
-// another has m × n metapath instances between them.
+// another has m * n metapath instances between them.
 WITH COLLECT {
-  MATCH (t:Illicit|Licit)  // quicker than a look-up for each id, and in the order of the store
+  MATCH (t:Illicit|Licit)  // a scan in storage order is faster than a look-up for each id
   WITH t, $part[t.id] AS part
   WHERE part IS NOT NULL
   RETURN [t, part]
@@ -26,7 +26,7 @@ CALL (txs) {
   UNWIND txs AS row
   WITH row[0] AS t, row[1] AS part
   MATCH (t)-[:IN|OUT]-(a)
-  WHERE COUNT { (a)--() } > 1  // most addresses have one edge and no NEXT, and so join nothing
+  WHERE COUNT { (a)--() } > 1  // most addresses have one edge and no NEXT, so they link nothing
   WITH DISTINCT t, part, a
   WITH a, sum(toInteger(part = 0)) AS x, sum(toInteger(part = 1)) AS y, sum(toInteger(part = 2)) AS z
   WITH a.address AS address, sum(x * y) AS xy, sum(x * z) AS xz, sum(y * z) AS yz,

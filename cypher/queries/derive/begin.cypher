@@ -1,4 +1,4 @@
-// Marks all that will be derived, so that an interrupted pass resumes where it stopped.
+// Marks every step that is to be derived, so that an interrupted pass resumes where it stopped.
 MATCH (s:TxsiftStep)
 WHERE s.step >= $first
 SET s.stale = true

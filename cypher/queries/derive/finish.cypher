@@ -1,4 +1,4 @@
-// An emptied step was kept only to say where deriving must start.
+// Marks a step as derived. An emptied step is deleted: it only marked where deriving had to start.
 MATCH (s:TxsiftStep {step: $step})
 SET s.stale = false
 WITH s WHERE s.size = 0

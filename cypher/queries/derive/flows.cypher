@@ -1,6 +1,6 @@
 // FLOWS_TO into a step: from the ids that an edge list gave and, between dated transactions, from
-// the hashes they spend. Numbered steps ignore those hashes: scraping only the labelled
-// transactions would give edges to them alone.
+// the hashes they spend. Numbered steps ignore those hashes: if only the labelled transactions
+// were scraped, only they would get these edges, which would reveal which are labelled.
 MATCH (t:Tx {step: $step})
 WITH t, [(t)<-[flow:FLOWS_TO]-() | flow] AS flows, COLLECT {
   UNWIND t.parents AS id

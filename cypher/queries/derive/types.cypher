@@ -1,5 +1,6 @@
-// Types each address of a step, as Algorithm 1 of the HBTBD paper does, and counts the step's
-// metapath instances. An address that touches d transactions has d², so none is listed.
+// Labels each address of a step by type, as Algorithm 1 of the HBTBD paper does, and counts
+// the step's metapath instances. An address that touches d transactions has d * d of them, so they
+// are counted from degrees and never listed.
 MATCH (:Tx {step: $step})-[edge:IN|OUT]-(a)
 WITH a, count(*) AS degree, sum(toInteger(edge:IN)) AS spends
 WITH collect(CASE WHEN spends = 0 AND NOT a:Add_A THEN a END) AS receivers,

@@ -4,7 +4,7 @@ WITH null AS step  // step: only this one
 CALL (step) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {step: step}) RETURN t ORDER BY t.score DESC, t.id
   UNION ALL
-  // The limit spares a graph with few alerts a pass over all its scores.
+  // Without this limit, a graph with few alerts would have all its scores scanned.
   WITH step LIMIT 1 WHERE step IS NULL
   MATCH (t:Tx) WHERE t.score IS NOT NULL RETURN t ORDER BY t.score DESC, t.id LIMIT 50000
 }

@@ -1,5 +1,5 @@
 // The busiest addresses
-// By their edges within one step, which must be three or more.
+// Ranked by their number of edges within one step. Those with fewer than three are left out.
 MATCH (a:Add) WHERE a.degree IS NOT NULL
 WITH a ORDER BY a.degree DESC, a.address, a.step
 LIMIT 20  // limit: how many to list

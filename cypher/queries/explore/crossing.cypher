@@ -1,10 +1,10 @@
 // Addresses that cross the split
-// Those seen both up to a step and after it, the busiest on both sides of the cut first. Unlike
+// Addresses seen both up to the step `cut` and after it, those busiest on both sides first. Unlike
 // `txsift audit`, it counts unlabelled transactions too.
 WITH null AS cut  // cut: the last training step; by default 70% of the steps, which is 34 on Elliptic
 WITH cut, COLLECT { MATCH (s:TxsiftStep) RETURN s.step ORDER BY s.step } AS steps
 WITH coalesce(cut, steps[size(steps) * 7 / 10 - 1]) AS cut
-// Each such address has exactly one NEXT over the cut.
+// Each such address has exactly one NEXT edge that crosses the cut.
 MATCH (last)-[next:NEXT]->(first)
 WHERE last.step <= cut < first.step
 WITH cut, last, next, first

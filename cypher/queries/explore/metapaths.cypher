@@ -1,7 +1,7 @@
 // An example of each metapath
 // Two transactions and the address between them. Both pay into an Add_A, both spend from an Add_B,
 // and money passes through an Add_C. Given a transaction, it lists up to 10 of each that it starts.
-WITH null AS key  // tx: an id or a hash, in quotes; by default one example of each, illicit if it can
+WITH null AS key  // tx: an id or a hash, in quotes; by default one of each, preferably illicit
 CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t

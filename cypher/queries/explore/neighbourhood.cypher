@@ -1,6 +1,6 @@
 // A transaction's neighbourhood
 // Up to 20 of its addresses and direct payments, and up to 4 other transactions of each address,
-// the most suspicious first. Of a busy address it reads 10,000 edges.
+// the most suspicious first. It reads at most 10,000 edges of an address.
 WITH null AS key  // tx: an id or a hash, in quotes; by default an illicit transaction
 CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {id: toString(key)}) RETURN t

@@ -108,6 +108,9 @@ def _records(entry: Entry) -> Iterator[tuple[int, str]]:
                 raise InputError(entry.name, line, cause)
             if is_array:
                 yield from enumerate(_array_items(entry, record), 1)
+            elif record == "{\n":
+                cause = "a record spans several lines; put each on one line, as `jq -c .` does"
+                raise InputError(entry.name, line, cause)
             elif not record.isspace():
                 yield line, record
 

@@ -25,10 +25,10 @@ from tests.relay import Relay
 
 
 def command(workspace, *arguments):
-    return ["txsift", *arguments], {"TXSIFT_WORKSPACE": workspace}
+    return ["txsift", *arguments], {"TXSIFT_WORKSPACE": workspace, "LC_ALL": "C"}
 
 
-def said(workspace, *arguments):
+def output_of(workspace, *arguments):
     done = finish(*command(workspace, *arguments))
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -40,13 +40,13 @@ def processes_of(workspace):
 
 
 def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, server):
-    workspace = tmp_path / "a workspace"
+    workspace = tmp_path / "Zoë's workspace"  # not ASCII, while the commands run under LC_ALL=C
     with ThreadPoolExecutor() as together:
-        stats = together.submit(said, workspace, "stats", "--json")
-        said(workspace, "db", "start")
+        stats = together.submit(output_of, workspace, "stats", "--json")
+        output_of(workspace, "db", "start")
     assert json.loads(stats.result())["transactions"] == 0
 
-    status = json.loads(said(workspace, "db", "status", "--json"))
+    status = json.loads(output_of(workspace, "db", "status", "--json"))
     java = psutil.Process(status["pid"])
     ends = [end for socket in java.net_connections("inet") for end in (socket.laddr, socket.raddr)]
     assert {end.ip.removeprefix("::ffff:") for end in ends if end} == {"127.0.0.1"}
@@ -57,7 +57,7 @@ def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, serve
     assert password.read_text() not in " ".join(java.cmdline())
 
     with open_graph(Settings(workspace=workspace)) as graph:
-        assert "in use" in said(workspace, "db", "stop")
+        assert "in use" in output_of(workspace, "db", "stop")
         settings = graph.driver.execute_query(
             "SHOW SETTINGS 'dbms.usage_report.enabled', 'client.allow_telemetry', "
             "'dbms.fleet_manager.enabled', 'server.fleet_discovery.enabled' YIELD value"
@@ -100,23 +100,23 @@ def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
     assert txsift("load", data).exit_code == 0
     own, log = Settings(workspace=workspace, neo4j_uri=None), tmp_path / "log"
 
-    with open_graph(own) as watching, start(*command(workspace, "load", data), log) as loading:
-        until(watching.steps)
+    with open_graph(own) as observer, start(*command(workspace, "load", data), log) as loading:
+        until(observer.steps)
         psutil.Process(find(own.neo4j_home).pid).kill()
         assert loading.wait(300) == 2
     assert log.read_text().endswith("run the command again.\n")
 
     with ExitStack() as last_user:
-        with open_graph(own) as watching:
-            done = len(watching.steps())
-            assert set(watching.steps()) < set(graph.steps())
+        with open_graph(own) as observer:
+            done = len(observer.steps())
+            assert set(observer.steps()) < set(graph.steps())
             loading = last_user.enter_context(start(*command(workspace, "load", data), log))
-            until(lambda: len(watching.steps()) > done)
+            until(lambda: len(observer.steps()) > done)
         loading.kill()
         until(lambda: not processes_of(workspace))
 
     with open_graph(own) as recovered:
-        said(workspace, "load", data)
+        output_of(workspace, "load", data)
         assert snapshot(recovered) == snapshot(graph)
 
 
@@ -141,21 +141,21 @@ def disk(tmp_path):
             pytest.skip(str(cause))
 
 
-def test_a_server_that_a_full_disk_has_halted_is_started_again(tmp_path, disk, graph, txsift):
+def test_a_server_that_stopped_serving_on_a_full_disk_is_restarted(tmp_path, disk, graph, txsift):
     data, own = tmp_path / "data", Settings(workspace=disk, neo4j_uri=None)
     simulate(data, steps=40, per_step=60)
     assert txsift("load", data).exit_code == 0
 
-    with open_graph(own) as watching:  # as `db start` or `serve` would, this keeps it up
+    with open_graph(own) as observer:  # as `db start` or `serve` would, this keeps it up
         halted = find(own.neo4j_home)
         with start(*command(disk, "load", data), log := tmp_path / "log") as loading:
-            until(watching.steps)
+            until(observer.steps)
             leave_free(disk, 0)
             assert loading.wait(300) == 2
         assert "is full. Free some space" in log.read_text()
         leave_free(disk, 1000)
 
-        said(disk, "load", data)
+        output_of(disk, "load", data)
         assert find(own.neo4j_home) != halted
         with open_graph(own) as recovered:
             assert snapshot(recovered) == snapshot(graph)
@@ -190,12 +190,12 @@ def repository(tmp_path, monkeypatch):
     jars.LOCK.write_text(f"org/a.jar {hashlib.sha256(b'whole jar').hexdigest()}\n")
     handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as http:
-        threading.Thread(target=http.serve_forever, daemon=True).start()
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield folder, f"http://127.0.0.1:{http.server_port}"
         http.shutdown()
 
 
-def test_a_damaged_jar_is_fetched_again_and_a_whole_one_is_not(tmp_path, repository):
+def test_a_damaged_jar_is_fetched_again_and_an_intact_one_is_not(tmp_path, repository):
     folder, mirror = repository
     [jar] = jars.classpath(tmp_path / "cache", mirror)
     jar.write_bytes(b"whole")

@@ -318,6 +318,12 @@ def test_a_bad_record_is_named(tmp_path, change, cause):
         read(write_lines(tmp_path / "t.json", txs))
 
 
+def test_indented_records_outside_an_array(tmp_path):
+    text = "\n".join(json.dumps(bitcoin_etl(tx), indent=2) for tx in awkward())
+    with pytest.raises(InputError, match=r"row 1: a record spans several lines; .*jq -c"):
+        read(write(tmp_path, {"t.json": text}))
+
+
 def test_a_bad_parquet_row_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(chain, "BATCH", 2)
     txs = [replies.aws(tx) for tx in awkward()]
