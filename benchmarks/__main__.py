@@ -11,8 +11,9 @@ from benchmarks.data import ALL_SIZES, Data
 from benchmarks.measure import Row, Timing
 
 NAMES = (
-    *("pipeline", "commands", "queries", "reading", "loading", "training", "papers", "deployments"),
-    *("magnn", "shapley", "scrape", "exports", "history", "hub", "sizing", "quality", "faults"),
+    *("pipeline", "commands", "queries", "reading", "loading", "retraining", "papers"),
+    *("deployments", "magnn", "shapley", "scrape", "exports", "history", "hub", "sizing"),
+    *("quality", "faults"),
 )
 COPIES = {"full": 1, "tenfold": 10}
 HEADINGS = ("Work", "txsift", "Alternative", "Its cost", "Ratio", "Target", "Note")

@@ -1,4 +1,4 @@
-"""Each stage broken in each way: it must end clearly, and lose nothing.
+"""Injects each kind of fault into each command, which must end clearly and lose nothing.
 
 One workspace takes all the faults, on a small file system of its own, which needs root to mount.
 At the end its graph and scores must equal those of an undisturbed one.
@@ -51,7 +51,7 @@ def run(data: Data) -> Iterator[Row]:
     with small_disk(data.new_folder(), DISK_MB) as workspace, ExitStack() as ending:
         ending.callback(release, settings_of(workspace).neo4j_home)
         out, log = workspace / "out", data.scratch / "log"
-        # Each command is struck while Neo4j runs the query beside it.
+        # The fault is injected while Neo4j runs the query that is named beside the command.
         for arguments, queries in (
             (("load", data.folder), ("load/create", "derive/history")),
             (("stats", "--scope", "labelled"), ("counts/labelled",)),
@@ -90,14 +90,14 @@ def _break(workspace: Path, arguments: tuple[object, ...], name: str, fault: str
         with start(["txsift", *arguments], environment, log) as process:
             with connect(*login) as graph:
                 until(partial(_is_running, graph, name), process, log)
-            struck = time.monotonic()
+            injected = time.monotonic()
             {
                 KILL: process.kill,
                 KILL_NEO4J: partial(_kill_neo4j, workspace),
                 CUT: relay.cut,
                 FULL: partial(_keep_full, workspace, process),
             }[fault]()
-            status, seconds, text = process.wait(300), time.monotonic() - struck, log.read_text()
+            status, seconds, text = process.wait(300), time.monotonic() - injected, log.read_text()
     last = text.strip().rpartition("\n")[2].replace(str(workspace), "WORKSPACE")
     if "Traceback" in text or status not in ((-9,) if fault == KILL else (0, 2)):
         raise RuntimeError(f"{arguments} ended with status {status} after {fault}:\n{text}")

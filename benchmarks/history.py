@@ -37,7 +37,7 @@ def _scoring(data: Data, earlier: int) -> tuple[Timing, Timing]:
 
         def score() -> int:
             with open_store(graph, settings.scratch) as store:
-                return int(scoring.score(graph, store, trained, [new])["transactions"])
+                return scoring.score(graph, store, trained, [new])["transactions"]
 
         agree(score(), PER_STEP, "the transactions scored")
         whole = txsift(settings.workspace, "ml", "score", "--steps", new, repeats=data.repeats)

@@ -29,7 +29,7 @@ CONTENT = """
            COLLECT { MATCH (t:Tx) RETURN coalesce(t.features, []) ORDER BY t.id LIMIT 3 }
 """
 # The alternatives make no address types and no NEXT, so txsift is timed without them too.
-BEYOND_THEM = ("derive/types", "derive/history")
+EXTRA_QUERIES = ("derive/types", "derive/history")
 
 
 def run(data: Data) -> Iterator[Row]:
@@ -42,7 +42,7 @@ def _first_loads(data: Data) -> Iterator[Row]:
     def repeated(load: Callable[..., Timing], *arguments: object) -> Timing:
         return median([load(data, *arguments) for _ in range(data.repeats)])
 
-    with patch("cypher.graph.query", lambda n: "RETURN 1" if n in BEYOND_THEM else query(n)):
+    with patch("cypher.graph.query", lambda n: "RETURN 1" if n in EXTRA_QUERIES else query(n)):
         ours = repeated(_with_txsift)
     for name, theirs, target in (
         ("batched LOAD CSV", partial(repeated, _with_other, load_csv), "3"),

@@ -23,8 +23,8 @@ from benchmarks.data import Data
 from benchmarks.measure import Row, Timing, agree, timed
 from ml import export
 from ml.encoders import EMBEDDING_WIDTH, Encoder, Example
-from ml.encoders.adam import Adam
 from ml.encoders.batches import Batch
+from ml.encoders.fitting import new_optimiser
 from ml.encoders.magnn import MAGNN
 from ml.encoders.metapaths import Instances
 from ml.encoders.network import ATTENTION_WIDTH, HEADS, HIDDEN, Indices, Layout, elu
@@ -37,7 +37,7 @@ TX_WIDTH, ADDRESS_WIDTH = 165, 8
 def run(data: Data) -> Iterator[Row]:
     with data.graph(data.shared / "data" / "elliptic-graph") as graph:
         steps = [export.subgraph(graph, step, "labelled") for step in range(1, 35)]
-    ours, theirs = (_apart(data, steps, network) for network in (MAGNN, PerInstance))
+    ours, theirs = (_in_own_process(data, steps, network) for network in (MAGNN, PerInstance))
     (our_losses, our_rise), (their_losses, their_rise) = ours.result, theirs.result
     agree(np.allclose(our_losses, their_losses, rtol=1e-3), True, "the loss of each step")
     note = (
@@ -54,8 +54,8 @@ class PerInstance(MAGNN):
         layout = MAGNN.layout(subgraph, rows)
         for metapath in ADDRESS_TYPES:
             found = Instances.of(layout, metapath)
-            a = np.repeat(found.addresses, np.diff(found.caller_starts))
-            left = pd.DataFrame({"v": found.callers, "a": a})
+            a = np.repeat(found.addresses, np.diff(found.target_starts))
+            left = pd.DataFrame({"v": found.target_slots, "a": a})
             a = np.repeat(found.addresses, np.diff(found.member_starts))
             triples = left.merge(pd.DataFrame({"a": a, "u": found.members})).sort_values("v")
             layout[metapath] = np.ascontiguousarray(triples.to_numpy().T)
@@ -83,7 +83,7 @@ class PerInstance(MAGNN):
         return elu((self.metapaths(keys)[:, None, None] * values).sum(0) + self.bias)
 
 
-def _apart(data: Data, steps: list[Subgraph], network: type[MAGNN]) -> Timing:
+def _in_own_process(data: Data, steps: list[Subgraph], network: type[MAGNN]) -> Timing:
     """Train in a process of its own. A fork server's child does not inherit this one's peak."""
     path = data.new_folder() / "steps"
     path.write_bytes(pickle.dumps(steps))
@@ -106,12 +106,14 @@ def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
     torch.manual_seed(0)
     encoder = Encoder("magnn", TX_WIDTH, ADDRESS_WIDTH, True)
     encoder.network = network(TX_WIDTH, ADDRESS_WIDTH)
-    optimiser = Adam(encoder)
+    optimiser = new_optimiser(encoder)
 
     def epoch(batches: list[tuple[Batch, Tensor]] = batches) -> None:
         for batch, labels in batches:
             loss = binary_cross_entropy_with_logits(encoder(batch)[1], labels)
-            optimiser.step(loss)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
             losses.append(loss.item())
 
     epoch(batches[:1])  # loads the compiled code

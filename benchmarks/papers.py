@@ -1,4 +1,4 @@
-"""Both reproductions, as a user runs them, and then again with their work kept."""
+"""Both reproductions, as a user runs them, and then again from their checkpoints."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ def run(data: Data) -> Iterator[Row]:
             raise RuntimeError(f"The resumed reproduction of {paper} gave other tables")
         fits = result["tables"]["fits"]
         ran = sum(fit["f1"] is not None for fit in fits)
-        note = f"{ran} of {len(fits)} rows ran; {resumed.seconds:.0f} s with all work kept"
+        note = f"{ran} of {len(fits)} rows ran; {resumed.seconds:.0f} s from checkpoints"
         yield Row(
             f"`ml reproduce {paper}`", fresh, target=target * (data.size == "full"), note=note
         )

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from benchmarks.measure import Row, Timing, timed
 from cypher.graph import Graph
 from ml import evaluation, export, scoring, training
 from ml.evaluation import backtest, metrics
-from ml.evaluation.metrics import Result
+from ml.evaluation.results import BudgetMetrics, PeriodSummary
 from ml.runs import Run, TrainOptions
 from ml.store import Store, open_store
 from ml.store.workers import InProcess
@@ -25,6 +25,13 @@ BUDGET = 100  # alerts a step
 CLASSES = "elliptic_txs_classes.csv"
 
 
+class Result(TypedDict):
+    pr_auc: float | None
+    periods: list[PeriodSummary]
+    budgets: list[BudgetMetrics]
+    magnn: bool
+
+
 def run(data: Data) -> Iterator[Row]:
     runs = settings_of(data.loaded()).runs
     with data.graph() as graph, open_store(graph, data.scratch) as store:
@@ -33,7 +40,9 @@ def run(data: Data) -> Iterator[Row]:
         yield _row(
             "backtest, delay 1",
             "0.60; 0.35 on 43-49",
-            lambda seed: backtest.backtest(graph, store, TEST[0], 1, seed=seed).result,
+            lambda seed: (
+                backtest.backtest(graph, store, TEST[0], 1, TrainOptions(seed=seed)).result
+            ),
         )
     hidden = without_licit_labels(data.folder, data.new_folder())
     with data.graph(hidden) as graph, open_store(graph, data.scratch) as store:
@@ -46,7 +55,7 @@ def run(data: Data) -> Iterator[Row]:
 
 def frozen(graph: Graph, store: Store, runs: Path, seed: int) -> Result:
     trained = _train(graph, store, runs, seed)
-    stacked = trained.main.findings["stacking"]["used"]
+    stacked = trained.main.findings.stacking.used
     return evaluation.evaluate(graph, store, trained) | {"magnn": stacked}
 
 
@@ -58,7 +67,7 @@ def against(truth: pd.Series[int], graph: Graph, store: Store, trained: Run) -> 
     return metrics.summarise(rows) | {
         "periods": metrics.periods(rows, store.steps),
         "budgets": metrics.at_budgets(rows, [BUDGET]),
-        "magnn": trained.main.findings["stacking"]["used"],
+        "magnn": trained.main.findings.stacking.used,
     }
 
 

@@ -1,23 +1,56 @@
 """Counts of the graph, and of what crosses a split. Both are computed in the database."""
 
 from collections.abc import Iterable, Mapping
-from itertools import combinations
-from typing import Any
+from typing import Final, TypedDict, cast
 
 from cypher.derive import derive
 from cypher.graph import Graph
 
 PARTS = ("train", "val", "test")
+PAIRS: Final = ("train-val", "train-test", "val-test")
 ADDRESS_ROLES = {"A": "only receives", "B": "only spends", "C": "receives and spends"}
 
 
-def stats(graph: Graph, scope: str = "all") -> dict[str, Any]:
+# Flows return these results, so they are dictionaries with the keys of the commands' JSON.
+GraphCounts = TypedDict(
+    "GraphCounts",
+    {
+        "transactions": int,
+        "illicit": int,
+        "licit": int,
+        "with_addresses": int,
+        "steps": int,
+        "flows_to": int,
+        "in": int,
+        "out": int,
+        "addresses": dict[str, int],  # by the keys of ADDRESS_ROLES
+        "metapaths": dict[str, int],
+    },
+)
+
+
+class Crossing(TypedDict):
+    """What two partitions share. None stands for "not counted, since no address is loaded"."""
+
+    edges: int
+    addresses: int | None
+    metapaths: int | None
+
+
+SplitCounts = TypedDict(
+    "SplitCounts",
+    {"sizes": dict[str, int], "train-val": Crossing, "train-test": Crossing, "val-test": Crossing},
+)
+
+
+def stats(graph: Graph, scope: str = "all") -> GraphCounts:
     """Node, edge and metapath counts, of scope "all" or "labelled"."""
     derive(graph)
-    return graph.read({"all": "counts/all", "labelled": "counts/labelled"}[scope])[0]
+    [row] = graph.read({"all": "counts/all", "labelled": "counts/labelled"}[scope])
+    return cast(GraphCounts, row)
 
 
-def audit(graph: Graph, parts: Mapping[str, Iterable[str]]) -> dict[str, Any]:
+def audit(graph: Graph, parts: Mapping[str, Iterable[str]]) -> SplitCounts:
     """The edges, addresses and metapath instances that each pair of partitions shares.
 
     `parts` gives the transaction ids of "train", "val" and "test".
@@ -25,8 +58,16 @@ def audit(graph: Graph, parts: Mapping[str, Iterable[str]]) -> dict[str, Any]:
     derive(graph)
     ids = {name: list(parts[name]) for name in PARTS}
     part = {key: number for number, name in enumerate(PARTS) for key in ids[name]}
-    [crossing] = graph.read("counts/audit", part=part)
-    result: dict[str, Any] = {"sizes": {name: len(ids[name]) for name in PARTS}}
-    for at, pair in enumerate(combinations(PARTS, 2)):
-        result["-".join(pair)] = {kind: counts[at] for kind, counts in crossing.items()}
-    return result
+    [row] = graph.read("counts/audit", part=part)
+    train_val, train_test, val_test = (
+        Crossing(edges=edges, addresses=addresses, metapaths=metapaths)
+        for edges, addresses, metapaths in zip(
+            row["edges"], row["addresses"], row["metapaths"], strict=True
+        )
+    )
+    return {
+        "sizes": {name: len(ids[name]) for name in PARTS},
+        "train-val": train_val,
+        "train-test": train_test,
+        "val-test": val_test,
+    }

@@ -8,7 +8,8 @@ ENV VIRTUAL_ENV=/opt/txsift UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 # The libraries first, so that a change to the code reuses their layer. The lock only fixes
 # versions: torch's CPU build then leaves out gigabytes of CUDA.
 COPY pyproject.toml requirements.lock ./
-RUN uv pip install --torch-backend cpu --constraints requirements.lock --requirements pyproject.toml
+RUN uv pip install --torch-backend cpu --constraints requirements.lock \
+    --requirements pyproject.toml --extra cluster
 # DGL has no build for this Python, but its wheel for 3.11 runs on it.
 RUN uv pip install --python-version 3.11 --no-deps dgl==1.1.3
 COPY . .

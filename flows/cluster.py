@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -33,18 +34,29 @@ JOBS_AHEAD = 4  # for each worker; results wait in the cluster's memory until th
 _one_job = threading.Lock()
 
 
-@contextmanager
-def open_workers(graph: Graph, settings: Settings | None = None) -> Iterator[Workers]:
-    """This process, unless TXSIFT_DASK_SCHEDULER is set."""
-    settings = settings or Settings()
+def check_cluster(settings: Settings) -> None:
+    """Refuse a scheduler that cannot be used, without connecting to anything."""
     if not settings.dask_scheduler:
-        yield InProcess(graph)
         return
+    if not all(map(find_spec, ("prefect_dask", "distributed"))):
+        raise TxsiftError(
+            "TXSIFT_DASK_SCHEDULER is set, but Dask is not installed. In your clone of txsift, "
+            'run: pip install ".[cluster]"'
+        )
     if not settings.neo4j_uri:
         raise TxsiftError(
             "A cluster needs a Neo4j that its workers can reach; set TXSIFT_NEO4J_URI, or unset "
             "TXSIFT_DASK_SCHEDULER."
         )
+
+
+@contextmanager
+def open_workers(graph: Graph, settings: Settings) -> Iterator[Workers]:
+    """This process, unless TXSIFT_DASK_SCHEDULER is set."""
+    check_cluster(settings)
+    if not settings.dask_scheduler:
+        yield InProcess(graph)
+        return
     with (
         _connected(settings.dask_scheduler) as client,
         NamedTemporaryFile(prefix="cluster-", dir=settings.scratch) as token,
@@ -100,7 +112,7 @@ class _Call:
 
 
 def _work(call: _Call) -> Any:
-    """On a worker, which logs in to Neo4j from its own environment: no password travels."""
+    """On a worker, which logs in to Neo4j from its own environment: no password is sent."""
     settings, shared = Settings(), call.shared
     if (release := version("txsift")) != shared.release:
         raise TxsiftError(f"A Dask worker has txsift {release}; install {shared.release} there.")
@@ -144,6 +156,6 @@ def _connected(address: str) -> Iterator[Any]:
             try:
                 client.wait_for_workers(1, WORKER_SECONDS)
             except WorkerStartTimeoutError as error:
-                cure = f"start one with `dask worker {address}`"
-                raise TxsiftError(f"The Dask scheduler has no worker; {cure}.") from error
+                advice = f"start one with `dask worker {address}`"
+                raise TxsiftError(f"The Dask scheduler has no worker; {advice}.") from error
         yield client

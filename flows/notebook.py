@@ -11,7 +11,7 @@ from flows.workspace import open_login
 @contextmanager
 def open_repository(settings: Settings | None = None) -> Iterator[ReadOnlyRepository]:
     """Like `open_graph`, it keeps the workspace's server up for the block."""
-    with open_login(settings) as (uri, user, password, database):
+    with open_login(settings or Settings()) as (uri, user, password, database):
         repository = ReadOnlyRepository(uri, name=database, auth=(user, password))
         with closing(repository.graph.service.connector):
             yield repository

@@ -7,22 +7,28 @@ from contextlib import contextmanager
 
 from prefect import flow
 
+from cypher.counts import GraphCounts
 from cypher.errors import TxsiftError
-from flows.orchestration import artifacts, tasks
+from flows.orchestration import artifacts, loading_tasks, model_tasks
 from flows.orchestration import parameters as p
-from flows.orchestration.tasks import Facts
+from flows.orchestration.flow_start import start_flow
+from flows.orchestration.loading_tasks import Loaded, Scraped
+from flows.orchestration.results import PipelineResult, TrainResult
+from flows.settings import Settings
+from ml import models
+from ml.evaluation import auditing
+from ml.options import TrainOptions
 
 log = logging.getLogger(__name__)
 
-SIMULATED_TITLE = "txsift demo, on simulated data"
-
 
 @flow(name="txsift-ingest", persist_result=False)
-def ingest(paths: p.Paths, window_days: p.WindowDays = None) -> Facts:
+def ingest(paths: p.Paths, window_days: p.WindowDays = None) -> Loaded:
     """Load Elliptic files, exports, hash lists, labels or features into the graph, then derive."""
-    loaded = tasks.load(paths, window_days)
+    settings = start_flow()
+    loaded = loading_tasks.load(settings, paths, window_days)
     artifacts.counts("loaded", "What this load changed", loaded)
-    _count()
+    _count(settings)
     return loaded
 
 
@@ -32,11 +38,12 @@ def scrape(
     labelled: p.Labelled = False,
     totals: p.Totals = False,
     window_days: p.WindowDays = None,
-) -> Facts:
+) -> Scraped:
     """Get addresses and amounts from the server in TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."""
-    scraped = tasks.scrape(paths or [], window_days, labelled, totals)
+    settings = start_flow()
+    scraped = loading_tasks.scrape(settings, paths or [], window_days, labelled, totals)
     artifacts.counts("scraped", "What this scrape got", scraped)
-    _count()
+    _count(settings)
     if scraped["failed"]:
         raise TxsiftError(
             f"The result is partial: {scraped['failed_file']} lists the {scraped['failed']} that "
@@ -46,87 +53,75 @@ def scrape(
 
 
 @flow(name="txsift-train", persist_result=False)
-def train(
-    model: p.Model = "detector",
-    until: p.Until = None,
-    split: p.Split = "temporal",
-    alerts_per_step: p.AlertsPerStep = None,
-    compare: p.Compare = True,
-    seed: p.Seed = 42,
-) -> Facts:
+@p.with_train_options()
+def train(options: TrainOptions) -> TrainResult:
     """Train on the graph as it is, evaluate, score the later steps and write the report."""
-    options = tasks.train_options(model, split, alerts_per_step, compare, seed)
-    return _analyse(until, options, {}, simulated=False)
+    settings = start_flow()
+    models.check(options.model)
+    return _train_and_report(settings, options, {}, simulated=False)
 
 
 @flow(name="txsift-pipeline", persist_result=False)
+@p.with_train_options()
 def pipeline(
     paths: p.Paths,
-    model: p.Model = "detector",
-    until: p.Until = None,
-    split: p.Split = "temporal",
-    alerts_per_step: p.AlertsPerStep = None,
-    compare: p.Compare = True,
-    seed: p.Seed = 42,
+    options: TrainOptions,
     window_days: p.WindowDays = None,
     simulated: p.Simulated = False,
-) -> Facts:
+) -> PipelineResult:
     """From files to a report: load, derive, train, audit, evaluate, explain and score."""
-    options = tasks.train_options(model, split, alerts_per_step, compare, seed)
+    settings = start_flow()
+    models.check(options.model)
     seconds: dict[str, float] = {}
     with _stage(seconds, "load", "Loading and deriving"):
-        loaded = tasks.load(paths, window_days)
+        loaded = loading_tasks.load(settings, paths, window_days)
     artifacts.counts("loaded", "What this load changed", loaded)
-    return {"loaded": loaded, **_analyse(until, options, seconds, simulated)}
+    return {"loaded": loaded, **_train_and_report(settings, options, seconds, simulated)}
 
 
-def _analyse(
-    until: str | int | None, options: Facts, seconds: dict[str, float], simulated: bool
-) -> Facts:
-    from ml.evaluation import auditing
-
-    with tasks.new_store() as store:
+def _train_and_report(
+    settings: Settings, options: TrainOptions, seconds: dict[str, float], simulated: bool
+) -> TrainResult:
+    with model_tasks.new_store(settings) as store:
         with _stage(seconds, "count", "Counting nodes and metapaths"):
-            counts = store.memo("stats", _count)
+            counts = _count(settings)
         with _stage(seconds, "train", "Training"):
-            run = tasks.train(store, until, options)
+            run = model_tasks.train(settings, store, options)
         with _stage(seconds, "audit", "Auditing the split"):
-            audit = tasks.audit(store, run)
+            audit = model_tasks.audit(settings, store, run)
         artifacts.table("audit", "What crosses the split", auditing.crossing_rows(audit))
         with _stage(seconds, "evaluate", "Evaluating"):
-            result = tasks.evaluate(store, run)
+            result = model_tasks.evaluate(settings, store, run)
         artifacts.metrics(result)
         with _stage(seconds, "explain", "Explaining"):
-            drivers = tasks.explain(store, run)
-        artifacts.table("drivers", "What drives the scores", drivers["features"])
+            drivers = model_tasks.explain(settings, store, run)
+        artifacts.table("drivers", "What drives the scores", drivers.features)
         with _stage(seconds, "score", "Scoring"):
-            scores = tasks.score(store, run, None, run.folder / "scores.csv")
+            scores = model_tasks.score(settings, store, run, None, run.folder / "scores.csv")
         artifacts.alerts(run.folder / "scores.csv")
         with _stage(seconds, "report", "Writing the report"):
-            title = SIMULATED_TITLE if simulated else "txsift report"
-            report = tasks.report(store, run, result, title)
-    return {
-        "simulated": simulated,
-        "run": run.name,
-        "report": report,
-        "counts": counts,
-        "audit": audit,
-        "evaluation": result,
-        "drivers": drivers["features"],
-        "scores": scores,
-        "notes": list(dict.fromkeys(run.manifest.notes + result["warnings"] + scores["warnings"])),
-        "seconds": seconds,
-    }
+            title = "txsift demo, on simulated data" if simulated else "txsift report"
+            report = model_tasks.report(settings, store, run, result, title)
+    return TrainResult(
+        simulated=simulated,
+        run=run.name,
+        report=report,
+        counts=counts,
+        audit=audit,
+        evaluation=result,
+        drivers=drivers.features,
+        scores=scores,
+        notes=list(dict.fromkeys(run.manifest.notes + result["warnings"] + scores["warnings"])),
+        seconds=seconds,
+    )
 
 
-def _count() -> Facts:
-    counts = tasks.count()
-    known = counts
-    if not counts["with_addresses"]:  # zeros would read as a finding
-        known = {
-            k: v for k, v in counts.items() if k not in ("addresses", "metapaths", "in", "out")
-        }
-    artifacts.counts("graph", "What the graph holds", known)
+def _count(settings: Settings) -> GraphCounts:
+    counts = loading_tasks.count(settings)
+    # Where no address is loaded, zeros would look like measurements.
+    left_out = () if counts["with_addresses"] else ("addresses", "metapaths", "in", "out")
+    shown = {name: count for name, count in counts.items() if name not in left_out}
+    artifacts.counts("graph", "What the graph holds", shown)
     return counts
 
 

@@ -15,10 +15,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cypher.errors import TxsiftError
 from cypher.server.process import Options
+from cypher.support.files import scratch
 
 if TYPE_CHECKING:
     from etl.scrape.server import Server
-from cypher.support.files import scratch
 
 
 class Settings(BaseSettings):

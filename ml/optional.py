@@ -1,4 +1,4 @@
-"""DGL, which is installed apart from txsift. Only the baselines and the DGL export need it."""
+"""DGL, installed apart from txsift. The DGL export and every encoder but MAGNN need it."""
 
 import importlib
 import os

@@ -17,17 +17,28 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ml.classifiers import Classifier, LinearClassifier, as_matrix
 from ml.classifiers.trees import Trees
 
-BLOCK = 64  # rows that walk together: enough to fill vector registers, few enough for the cache
+BLOCK = 64  # rows processed together: enough for vector registers, few enough for the cache
+
+
+def classifier_shap(classifier: Classifier, x: ArrayLike) -> tuple[NDArray[np.float64], float]:
+    """Contributions, as (rows, features), and the base value. They add up to the raw output.
+
+    That is a forest's probability, and the log-odds or margin of the other classifiers.
+    """
+    if isinstance(classifier, LinearClassifier):
+        return classifier.terms(x), classifier.intercept
+    return tree_shap(classifier.trees, as_matrix(x))
 
 
 def tree_shap(trees: Trees, x: NDArray[np.float32]) -> tuple[NDArray[np.float64], float]:
     """Contributions, as (rows, features), and the base value. They add up to the trees' output."""
     trees.output(x[:0])  # refuses too few columns, which compiled code would not notice
-    tour, share, earlier, depth, distinct, base = _survey(
+    tour, share, earlier, depth, distinct, base = _path_tables(
         trees.roots, trees.left, trees.right, trees.feature, trees.value, trees.cover
     )
     points, weights = np.polynomial.legendre.leggauss(distinct // 2 + 1)
@@ -47,8 +58,8 @@ def tree_shap(trees: Trees, x: NDArray[np.float32]) -> tuple[NDArray[np.float64]
 
 
 @numba.njit(cache=True, boundscheck=True)
-def _survey(roots, left, right, feature, value, cover):
-    """What does not depend on the row.
+def _path_tables(roots, left, right, feature, value, cover):
+    """The tables that the walk needs and that are the same for every row.
 
     tour: depth first, each node as it is entered and ~node as it is left.
     share: z of the feature that the node's parent tests, down to the node.
@@ -90,7 +101,7 @@ def _survey(roots, left, right, feature, value, cover):
 def _walk(
     x, tour, share, earlier, depth, points, weights, left, feature, threshold, missing_left, value
 ):
-    """Contributions for x, both as (features, rows). The arrays below have a layer a level."""
+    """Contributions for x, both as (features, rows). The arrays below are indexed by tree level."""
     rows, contributions = x.shape[1], np.zeros(x.shape)
     path = np.empty(depth, np.int64)
     passes = np.ones((depth, rows))  # o of the feature that led to the level

@@ -20,7 +20,7 @@ ELLIPTIC_STEPS = list(range(1, 50))
 
 TRAINED_SHARE = 0.7  # of the labelled steps, unless the user says where training ends
 VALIDATION_SHARE = 0.15  # of the steps up to there
-USEFUL_CASES = 50  # illicit cases, to fit a threshold on
+MIN_VALIDATION_CASES = 50  # illicit ones, enough to fit a threshold on
 ILLICIT_PER_LICIT = 5  # beyond this, the few licit labels cannot stand for ordinary traffic
 
 _OR_RANDOM = "or use --split random, whose results are optimistic"
@@ -63,9 +63,9 @@ class Split:
         rows = self.rows[self.rows["step"] == step]
         known = rows.set_index("id").reindex(txs["id"])
         inside, label = known["part"].isin(parts).to_numpy(), known["label"].to_numpy(float)
-        # A step with no label in these parts was never looked into, so its rows say nothing.
+        # Nobody investigated a step with no label in these parts, so do not assume it is licit.
         if (unlabelled or self.positives_only) and inside.any():
-            inside = inside | (np.isnan(label) & self._dealt_to(parts, txs["id"]))
+            inside = inside | (np.isnan(label) & self._assigned_to(parts, txs["id"]))
         return np.where(inside, np.nan_to_num(label), UNKNOWN).astype(np.int8)
 
     def check(self) -> None:
@@ -74,17 +74,17 @@ class Split:
         for part, purpose in (("train", "train on"), ("val", "validate on")):
             for name, label in needed.items():
                 if not (self._of(part)["label"] == label).any():
-                    cure = f"train to a later step with --until, {_OR_RANDOM}"
+                    advice = f"train to a later step with --until, {_OR_RANDOM}"
                     raise TxsiftError(
                         f"the labels up to step {self.until} leave no {name} transaction to "
-                        f"{purpose}; load more labels" + f", {cure}" * (self.kind == "temporal")
+                        f"{purpose}; load more labels" + f", {advice}" * (self.kind == "temporal")
                     )
 
     def _of(self, *parts: str) -> pd.DataFrame:
         return self.rows[self.rows["part"].isin(parts)]
 
-    def _dealt_to(self, parts: tuple[str, ...], ids: pd.Series[str]) -> NDArray[np.bool_]:
-        """Whether each would be in `parts` if unlabelled. A hash keeps this so as a step fills."""
+    def _assigned_to(self, parts: tuple[str, ...], ids: pd.Series[str]) -> NDArray[np.bool_]:
+        """Whether each id falls in `parts` when unlabelled. Hashing makes that stable."""
         if self.kind == "temporal":
             return np.ones(len(ids), bool)
         draw = pd.util.hash_array(ids.to_numpy(object), hash_key=f"{self.seed:016d}") / 2.0**64
@@ -106,10 +106,10 @@ def temporal(labels: pd.DataFrame, until: int) -> Split:
     if len(cases) < 2:
         return cut(labels, until, until)
     held = cases.iloc[::-1].cumsum().tolist()  # held[k]: the cases in the last k + 1 steps
-    wanted = max(round(VALIDATION_SHARE * len(cases)), bisect_left(held, USEFUL_CASES) + 1)
+    wanted = max(round(VALIDATION_SHARE * len(cases)), bisect_left(held, MIN_VALIDATION_CASES) + 1)
     # Training keeps half of the cases, if that leaves validation any.
-    affordable = max(bisect_right(held, held[-1] / 2), bisect_left(held, 1) + 1)
-    count = min(wanted, affordable, len(cases) - 1)
+    allowed = max(bisect_right(held, held[-1] / 2), bisect_left(held, 1) + 1)
+    count = min(wanted, allowed, len(cases) - 1)
     return cut(labels, int(cases.index[-count - 1]), until)
 
 
@@ -153,8 +153,6 @@ def for_training(
     """The partitions of `ml train`, checked."""
     require_labels(labels)
     if kind == "random":
-        if until is not None:
-            raise TxsiftError("--until cuts the data in time; drop it, or drop --split random")
         split = shuffled(labels, seed)
     else:
         until = default_until(labels, steps) if until is None else until
@@ -165,7 +163,7 @@ def for_training(
                 f"a temporal split needs labels in two steps or more, and up to step {until} the "
                 f"graph has them in {count}; load more steps{later}, {_OR_RANDOM}"
             )
-        # Steps after the last label are as unseen as those after `until`.
+        # End at the last labelled step, so that the steps after it count as unseen.
         split = temporal(labels, int(known.max()))
     split.check()
     return split

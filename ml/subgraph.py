@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 ILLICIT, LICIT, UNKNOWN = 1, 0, -1
 ADDRESS_TYPES = ("A", "B", "C")
+SATOSHIS = 10**8  # in a bitcoin
 
 AMOUNT_COLUMNS = ("value", "fee", "size", "input_count", "output_count")
 HISTORY_COLUMNS = (

@@ -1,6 +1,7 @@
 """From the graph to a saved run."""
 
 import logging
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -10,9 +11,10 @@ import pandas as pd
 from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
+from cypher.step_ranges import until_of
 from cypher.support.files import whole
-from ml import export, models, splits
-from ml.runs import MANIFEST, Fitted, Manifest, Run, TrainOptions, checksums, data_digest
+from ml import models, splits
+from ml.runs import MANIFEST, FittedModel, Manifest, Run, TrainOptions, checksums, data_digest
 from ml.runs.alerts import AlertRule, ranks
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
@@ -34,22 +36,24 @@ def train(
     options: TrainOptions | None = None,
     workers: Workers | None = None,
 ) -> Run:
-    """Fit a model and its rivals, and save them in a new folder in `runs`."""
+    """Fit a model and its baselines, and save them in a new folder in `runs`."""
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name = models.canonical(options.model)
-    labels = store.memo("labels", lambda: export.labels(graph))
-    until = store.steps[-1] if options.until == "last" else options.until
+    labels = store.labels(graph)
+    chosen = None if options.until is None else until_of(graph, str(options.until))
+    options = replace(options, model=name, until=chosen)
+    until = store.steps[-1] if chosen == "last" else chosen
     split = splits.for_training(labels, store.steps, options.split, until, options.seed)
     store.fill(workers, [step for step in store.steps if step <= split.until])
     _require_negatives(store, split)
 
     with_addresses = store.has_addresses(split.steps("train"))
-    names = [name, *(models.entry(name).rivals if options.compare else ())]
+    names = [name, *(models.entry(name).baselines if options.compare else ())]
     if not with_addresses:
         names = list(dict.fromkeys(models.entry(n).without_addresses or n for n in names))
     notes, fitted = [] if with_addresses else [NO_ADDRESSES], []
 
-    window_days = graph.window_days  # now, so that a lost connection cannot cost a finished fit
+    window_days = graph.window_days  # read now: after the fit, a lost connection would waste it
     trained, validated = (span(split.steps(part), window_days) for part in ("train", "val"))
     log.info("Training on %s and validating on %s", trained, validated)
     created = datetime.now(UTC)
@@ -57,9 +61,9 @@ def train(
     with whole(folder) as draft:
         draft.mkdir()
         for name in names:
-            result, said = _fit(name, store, split, options, workers, draft)
+            result, model_notes = _fit(name, store, split, options, workers, draft)
             fitted.append(result)
-            notes += said
+            notes += model_notes
         split.rows.to_parquet(draft / "split.parquet", index=False)
         manifest = Manifest(
             release=version("txsift"),
@@ -88,7 +92,7 @@ def _fit(
     options: TrainOptions,
     workers: Workers,
     folder: Path,
-) -> tuple[Fitted, list[str]]:
+) -> tuple[FittedModel, list[str]]:
     """Fit a model and its alert rule, and save it in `folder`. Returns its record and notes."""
     entry = models.entry(name)
     log.info("Fitting the model: %s", entry.title)
@@ -109,12 +113,12 @@ def _fit(
     rows.to_parquet(folder / f"{name}.validation.parquet", index=False)
     (folder / name).mkdir()
     model.save(folder / name)
-    record = Fitted(
+    record = FittedModel(
         name=name,
         title=entry.title,
         rule=rule,
         probabilities=model.probabilities,
-        findings=model.findings(),
+        findings=model.findings,
     )
     return record, model.notes
 

@@ -1,4 +1,4 @@
-"""The txsift command. Each module here is a group of commands, which import their work late."""
+"""The txsift command. Commands import what they need when they run, to keep --help quick."""
 
 import errno
 import logging
@@ -65,9 +65,11 @@ def invoke(arguments: Sequence[str]) -> None:
     except TxsiftError as error:
         _fail(str(error))
     except OSError as error:
-        cure = "; free some space and run the command again" if error.errno == errno.ENOSPC else ""
+        advice = (
+            "; free some space and run the command again" if error.errno == errno.ENOSPC else ""
+        )
         place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}{cure}")
+        _fail(f"{place}{error.strerror or error}{advice}")
 
 
 def _fail(message: str) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from cypher.errors import TxsiftError
+from flows.cli.checks import check_step
 from flows.cli.output import JsonFlag, print_json, print_table
 
 app = typer.Typer()
@@ -12,6 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def audit(
+    context: typer.Context,
     split: Annotated[
         Literal["temporal", "random"] | None,
         typer.Option(
@@ -37,7 +39,9 @@ def audit(
         raise TxsiftError("--cuts divides the data in time; drop it, or drop --split random")
     if cuts is not None and cuts.count(",") != 1:
         raise TxsiftError(f"--cuts {cuts} is not two steps or dates; write them as 34,41")
-    with open_graph() as graph:
+    for cut in cuts.split(",") if cuts else ():
+        check_step(cut)
+    with open_graph(context.obj) as graph:
         steps = None if cuts is None else [graph.step_of(cut) for cut in cuts.split(",")]
         result = auditing.audit(graph, auditing.choose_split(graph, split, steps, seed))
     if as_json:

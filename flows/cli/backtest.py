@@ -7,14 +7,18 @@ from typing import Annotated
 import typer
 
 from cypher.errors import TxsiftError
-from flows.cli.options import AlertsPerStep, Seed
+from flows.cli.checks import check_step
+from flows.cli.options import with_train_options
 from flows.cli.output import JsonFlag, print_json, print_table
+from ml.options import TrainOptions
 
 app = typer.Typer()
 
 
 @app.command()
+@with_train_options(["alerts_per_step", "seed"])
 def backtest(
+    context: typer.Context,
     first: Annotated[
         str | None,
         typer.Option(
@@ -33,46 +37,41 @@ def backtest(
         Path | None,
         typer.Option(dir_okay=False, help="The page of plots (default: in the workspace)."),
     ] = None,
-    alerts_per_step: AlertsPerStep = None,
-    seed: Seed = 42,
+    *,
+    options: TrainOptions,
     as_json: JsonFlag = False,
 ) -> None:
     """Refit the detector step by step, as labels would have arrived, and measure it."""
-    from flows.settings import Settings
     from flows.workspace.models import open_modelling
     from ml.evaluation.backtest import backtest
-    from ml.report import tables
-    from ml.report.backtest import by_delay, summary, write_backtest
+    from ml.outputs import check_file
+    from ml.report import metric_tables
+    from ml.report.backtest import summary, write_backtest
     from ml.runs.alerts import write_csv
 
-    workspace = Settings().workspace
-    report = report or workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
-    if out is not None and out.resolve() == report.resolve():
-        raise TxsiftError("--out and --report name the same file; give each its own")
-    for path in filter(None, (out, report)):  # fail now, and not after the last fit
-        path.parent.mkdir(parents=True, exist_ok=True)
-    with open_modelling() as (graph, store, workers):
+    settings = context.obj
+    report = report or settings.workspace / "backtests" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.html"
+    if out is not None:
+        if out.resolve() == report.resolve():
+            raise TxsiftError("--out and --report name the same file; give each its own")
+        check_file(out, "CSV")
+    check_file(report, "HTML")
+    if first is not None:
+        check_step(first)
+    with open_modelling(settings) as (graph, store, workers):
         start = None if first is None else graph.step_of(first)
-        done = backtest(
-            graph,
-            store,
-            start,
-            label_delay,
-            seed=seed,
-            alerts_per_step=alerts_per_step,
-            workers=workers,
-        )
+        done = backtest(graph, store, start, label_delay, options, workers)
         window_days = graph.window_days
     if out is not None:
         write_csv(out, [done.rows])
-    write_backtest(report, done.result, window_days)
+    write_backtest(report, done, window_days)
     if as_json:
         print_json({**done.result, "file": out, "report": report})
         return
     for title, rows in (
-        ("By step", tables.by_step(done.result, window_days)),
-        ("By label delay, on the last steps", by_delay(done.result)),
-        ("Illicit class, with 95% intervals", tables.overall(done.result)),
+        ("By step", metric_tables.by_step(done.result, window_days)),
+        ("By label delay, on the last steps", metric_tables.by_delay(done.result)),
+        ("Illicit class, with 95% intervals", metric_tables.overall(done.result)),
     ):
         if rows:
             print_table(rows, title)

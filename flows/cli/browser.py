@@ -14,6 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def browser(
+    context: typer.Context,
     launch: Annotated[
         bool, typer.Option("--open/--no-open", help="Open the page in your web browser.")
     ] = True,
@@ -24,10 +25,9 @@ def browser(
     from cypher.browser import START_PAGE
     from cypher.server.process import password_file
     from cypher.server.sharing import keep
-    from flows.settings import Settings
     from flows.workspace import open_graph
 
-    settings = Settings()
+    settings: Settings = context.obj
     if settings.neo4j_uri:
         _explain_own_server(settings)
         return
@@ -37,7 +37,7 @@ def browser(
     login = urlencode({"dbms": server.uri.replace("://", "://neo4j@")}, safe=":/@")
     url = f"{server.browser}{START_PAGE}?{login}"
     secret = password_file(settings.neo4j_home).resolve()
-    # A pipe may end in a log file.
+    # Show the password only on a terminal, since piped output may be logged.
     password = secret.read_text() if sys.stdout.isatty() else f"in the file {secret}"
     print(f"Neo4j Browser is at {url}\n  user      neo4j\n  password  {password}")
     print("Neo4j stays up until `txsift db stop`.")

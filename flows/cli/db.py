@@ -14,39 +14,38 @@ app = typer.Typer()
 
 
 @app.command()
-def start() -> None:
+def start(context: typer.Context) -> None:
     """Start Neo4j and keep it up, which saves later commands its start."""
     from cypher.server.sharing import keep
 
-    settings = _own_server()
+    settings = _managed(context.obj)
     keep(settings.neo4j_home, settings.server_options)
-    status()
+    status(context)
 
 
 @app.command()
-def stop() -> None:
+def stop(context: typer.Context) -> None:
     """Stop Neo4j, as soon as no command is using it."""
     from cypher.server.sharing import release
 
-    stopped = release(_own_server().neo4j_home)
+    stopped = release(_managed(context.obj).neo4j_home)
     print("Neo4j is stopped." if stopped else "Neo4j is in use; it stops when that command ends.")
 
 
 @app.command()
-def status(as_json: JsonFlag = False) -> None:
+def status(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Say whether Neo4j is running, and how to reach it."""
     from cypher.server.process import find, password_file
-    from flows.settings import Settings
 
-    settings = Settings()
-    facts: dict[str, object] = {"running": False}
+    settings: Settings = context.obj
+    state: dict[str, object] = {"running": False}
     if settings.neo4j_uri:
         from flows.workspace import open_graph
 
         with open_graph(settings):
-            facts = {"running": True, "bolt": settings.neo4j_uri, "user": settings.neo4j_user}
+            state = {"running": True, "bolt": settings.neo4j_uri, "user": settings.neo4j_user}
     elif server := find(settings.neo4j_home):
-        facts = {
+        state = {
             "running": True,
             "bolt": server.uri,
             "browser": server.browser,
@@ -55,18 +54,16 @@ def status(as_json: JsonFlag = False) -> None:
             "pid": server.pid,
         }
     if as_json:
-        print_json(facts)
+        print_json(state)
         return
-    print("Neo4j is running." if facts.pop("running") else "Neo4j is stopped.")
-    for name, value in facts.items():
+    print("Neo4j is running." if state.pop("running") else "Neo4j is stopped.")
+    for name, value in state.items():
         print(f"  {name.replace('_', ' '):<14} {value}")
     print("`txsift db browser` opens Neo4j Browser with the saved queries.")
 
 
-def _own_server() -> Settings:
-    from flows.settings import Settings
-
-    settings = Settings()
+def _managed(settings: Settings) -> Settings:
+    """The same settings, unless they name a server that txsift does not manage."""
     if settings.neo4j_uri:
         raise TxsiftError(
             "TXSIFT_NEO4J_URI names your own server; unset it to use the workspace's."

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from flows.cli.checks import check_steps
 from flows.cli.options import Scope
 from flows.cli.output import JsonFlag, print_json, print_table
 
@@ -13,6 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def export(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("txsift-export"),
     format: Annotated[
         Literal["parquet", "dgl"],
@@ -25,13 +27,15 @@ def export(
     """Write subgraphs as Parquet tables or DGL heterographs."""
     from cypher.step_ranges import steps_of
     from flows.workspace import open_graph
-    from ml.export.datasets import write_dataset
+    from ml.export.datasets import check_export, write_dataset
 
-    with open_graph() as graph:
-        chosen = steps_of(graph, steps)
-        counts = write_dataset(graph, out, chosen, scope, dgl=format == "dgl")
+    check_steps(steps)
+    check_export(out, dgl=format == "dgl")
+    with open_graph(context.obj) as graph:
+        exported = write_dataset(graph, out, steps_of(graph, steps), scope, dgl=format == "dgl")
     if as_json:
-        print_json({"folder": out, "steps": chosen, "rows": counts})
+        print_json(exported)
         return
-    print_table([{"File": f"{name}.parquet", "Rows": rows} for name, rows in counts.items()])
-    print(f"Wrote {len(chosen):,} {'step' if len(chosen) == 1 else 'steps'} to {out}")
+    print_table([{"File": f"{name}.parquet", "Rows": rows} for name, rows in exported.rows.items()])
+    count = len(exported.steps)
+    print(f"Wrote {count:,} {'step' if count == 1 else 'steps'} to {out}")

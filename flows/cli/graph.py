@@ -33,6 +33,7 @@ def derive(
 
 @app.command()
 def stats(
+    context: typer.Context,
     scope: Scope = "all",
     as_json: JsonFlag = False,
 ) -> None:
@@ -40,21 +41,25 @@ def stats(
     from cypher.counts import ADDRESS_ROLES, stats
     from flows.workspace import open_graph
 
-    with open_graph() as graph:
+    with open_graph(context.obj) as graph:
         counts = stats(graph, scope)
     if as_json:
         print_json(counts)
         return
-    titles = {
-        "steps": "Time steps",
-        "transactions": "Transactions",
-        "illicit": "  illicit",
-        "licit": "  licit",
-        "flows_to": "FLOWS_TO edges",
+    rows = {
+        "Time steps": counts["steps"],
+        "Transactions": counts["transactions"],
+        "  illicit": counts["illicit"],
+        "  licit": counts["licit"],
+        "FLOWS_TO edges": counts["flows_to"],
     }
     if counts["with_addresses"]:
-        titles |= {"with_addresses": "With addresses", "in": "IN edges", "out": "OUT edges"}
-    print_table([{f"Scope: {scope}": title, "Count": counts[k]} for k, title in titles.items()])
+        rows |= {
+            "With addresses": counts["with_addresses"],
+            "IN edges": counts["in"],
+            "OUT edges": counts["out"],
+        }
+    print_table([{f"Scope: {scope}": title, "Count": count} for title, count in rows.items()])
     if not counts["with_addresses"]:
         print(NO_ADDRESSES)
         return

@@ -6,70 +6,45 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.options import (
-    AlertsPerStep,
-    Compare,
-    ModelName,
-    RunName,
-    Seed,
-    SplitKind,
-    Until,
-)
+from flows.cli.checks import check_steps, check_training
+from flows.cli.options import RunName, with_train_options
 from flows.cli.output import JsonFlag, print_json, print_table
+from ml.options import TrainOptions
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
 
 
 @app.command()
-def train(
-    model: ModelName = "detector",
-    until: Until = None,
-    split: SplitKind = "temporal",
-    alerts_per_step: AlertsPerStep = None,
-    compare: Compare = True,
-    seed: Seed = 42,
-    as_json: JsonFlag = False,
-) -> None:
+@with_train_options()
+def train(context: typer.Context, options: TrainOptions, as_json: JsonFlag = False) -> None:
     """Train a model and save it as a run."""
-    from cypher.dates import span
-    from cypher.step_ranges import until_of
-    from flows.settings import Settings
     from flows.workspace.models import open_modelling
-    from ml import models, training
-    from ml.runs import TrainOptions
+    from ml import training
 
-    model = models.canonical(model)
-    with open_modelling() as (graph, store, workers):
-        options = TrainOptions(
-            model=model,
-            until=None if until is None else until_of(graph, until),
-            split=split,
-            seed=seed,
-            alerts_per_step=alerts_per_step,
-            compare=compare,
-        )
-        run = training.train(graph, store, Settings().runs, options, workers)
+    check_training(context.obj, options)
+    with open_modelling(context.obj) as (graph, store, workers):
+        run = training.train(graph, store, context.obj.runs, options, workers)
     manifest = run.manifest
     if as_json:
         saved = manifest.model_dump(mode="json", exclude={"files"})
         print_json({"run": run.name, "folder": run.folder, "model": run.main.name, **saved})
         return
-    steps = span(manifest.train_steps + manifest.val_steps, manifest.window_days)
-    print(f"Saved run {run.name}: {run.main.title}, trained on {steps}.")
+    print(f"Saved run {run.name}: {run.main.title}, trained on {run.trained_on}.")
     print(f"Alerts are {run.main.rule}.", *manifest.notes, sep="\n")
     print("Next: `txsift ml eval`, `txsift ml report` or `txsift ml score --out alerts.csv`.")
 
 
 @app.command("eval")
-def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
+def evaluate(context: typer.Context, run: RunName = None, as_json: JsonFlag = False) -> None:
     """Measure a run on the labels that it has not seen."""
-    from flows.workspace.models import open_modelling, saved_run
+    from flows.workspace.models import open_modelling
     from ml import evaluation
-    from ml.report import tables
+    from ml.report import metric_tables as tables
+    from ml.runs import Run
 
-    saved = saved_run(run)
-    with open_modelling() as (graph, store, workers):
+    saved = Run.open(context.obj.runs, run)
+    with open_modelling(context.obj) as (graph, store, workers):
         result = evaluation.evaluate(graph, store, saved, workers)
     if as_json:
         print_json(result)
@@ -91,6 +66,7 @@ def evaluate(run: RunName = None, as_json: JsonFlag = False) -> None:
 
 @app.command()
 def score(
+    context: typer.Context,
     steps: Annotated[
         str | None,
         typer.Option(
@@ -107,11 +83,17 @@ def score(
     """Score transactions, labelled or not, and give each alert its reasons."""
     from cypher.dates import span
     from cypher.step_ranges import steps_of
-    from flows.workspace.models import open_modelling, saved_run
+    from flows.workspace.models import open_modelling
     from ml import scoring
+    from ml.outputs import check_file
+    from ml.runs import Run
 
-    saved = saved_run(run)
-    with open_modelling() as (graph, store, workers):
+    if out is not None:
+        check_file(out, "CSV")
+    if steps is not None:
+        check_steps(steps)
+    saved = Run.open(context.obj.runs, run)
+    with open_modelling(context.obj) as (graph, store, workers):
         chosen = None if steps is None else steps_of(graph, steps)
         result = scoring.score(graph, store, saved, chosen, out, workers)
     for warning in result["warnings"]:
@@ -128,14 +110,17 @@ def score(
 
 
 @app.command()
-def report(run: RunName = None, as_json: JsonFlag = False) -> None:
+def report(context: typer.Context, run: RunName = None, as_json: JsonFlag = False) -> None:
     """Write a run's one-page HTML report."""
-    from flows.workspace.models import open_modelling, saved_run
+    from flows.workspace.models import open_modelling
     from ml import evaluation
+    from ml.outputs import check_folder
     from ml.report.run import write_report
+    from ml.runs import Run
 
-    saved = saved_run(run)
-    with open_modelling() as (graph, store, workers):
+    saved = Run.open(context.obj.runs, run)
+    check_folder(saved.folder)
+    with open_modelling(context.obj) as (graph, store, workers):
         result = evaluation.evaluate(graph, store, saved, workers)
         path = write_report(graph, store, saved, result, workers)
     if as_json:
@@ -145,15 +130,14 @@ def report(run: RunName = None, as_json: JsonFlag = False) -> None:
 
 
 @app.command()
-def runs(as_json: JsonFlag = False) -> None:
+def runs(context: typer.Context, as_json: JsonFlag = False) -> None:
     """List the saved runs, oldest first."""
-    from flows.settings import Settings
     from ml.runs import describe_runs
 
-    rows = describe_runs(Settings().runs)
+    rows = describe_runs(context.obj.runs)
     if as_json:
         print_json(rows)
     elif rows:
-        print_table(rows)
+        print_table([vars(row) for row in rows])
     else:
         print("No saved run yet; make one with `txsift ml train`.")

@@ -1,8 +1,13 @@
 """The options that several commands take."""
 
-from typing import Annotated, Literal
+from dataclasses import Field
+from functools import partial
+from typing import Annotated, Any, Literal, cast, get_args
 
 import typer
+from annotated_types import Interval
+
+from flows.train_options import expand_options
 
 WindowDays = Annotated[
     int | None,
@@ -15,30 +20,18 @@ Scope = Annotated[
 RunName = Annotated[
     str | None, typer.Option("--run", help="A saved run's name or folder (default: the latest).")
 ]
-ModelName = Annotated[
-    str,
-    typer.Option(
-        help="detector, a classifier (forest, small-forest, svm, logistic, boosting), or an "
-        "encoder (magnn, han, gcn, gat, evolvegcn-o, evolvegcn-h) before one: magnn+forest."
-    ),
-]
-Until = Annotated[
-    str | None,
-    typer.Option(
-        metavar="STEP",
-        help="The last step or date whose labels are used; `last` for live use. By default the "
-        "last 30% of the labelled steps are kept for testing (34 on Elliptic).",
-    ),
-]
-SplitKind = Annotated[
-    Literal["temporal", "random"],
-    typer.Option(case_sensitive=False, help="A random split gives optimistic results."),
-]
-AlertsPerStep = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="K", help="Alert on each step's top K, not on a threshold."),
-]
-Compare = Annotated[bool, typer.Option(help="Also train the models to compare this one with.")]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**31 - 1, help="Of the models, and of a random split.")
-]
+
+
+def _option(field: Field[Any], kind: Any, limits: Interval) -> object:
+    option = typer.Option(
+        help=field.metadata.get("help", field.doc),
+        metavar=field.metadata.get("metavar"),
+        min=cast(float | None, limits.ge),
+        max=cast(float | None, limits.le),
+        case_sensitive=False,
+    )
+    # Typer takes no union of two types, and text can stand for either.
+    return Annotated[str | None if str in get_args(kind) else kind, option]
+
+
+with_train_options = partial(expand_options, _option)

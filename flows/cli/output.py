@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from typing import Annotated
 
 import typer
@@ -10,9 +11,13 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 
 def print_json(value: object) -> None:
-    """Strict JSON: NaN and infinities become null."""
-    plain = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+    """Strict JSON: NaN and infinities become null, and a dataclass becomes an object."""
+    plain = json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None)
     print(json.dumps(plain, indent=2))
+
+
+def _plain(value: object) -> object:
+    return vars(value) if is_dataclass(value) else str(value)
 
 
 def print_table(rows: Sequence[Mapping[str, object]], title: str | None = None) -> None:

@@ -6,21 +6,18 @@ import shlex
 import textwrap
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cypher.errors import InputError, TxsiftError
-from flows.cli.options import (
-    AlertsPerStep,
-    Compare,
-    ModelName,
-    Seed,
-    SplitKind,
-    Until,
-    WindowDays,
-)
+from flows.cli.checks import check_training
+from flows.cli.options import WindowDays, with_train_options
 from flows.cli.output import JsonFlag, print_json
+from ml.options import TrainOptions
+
+if TYPE_CHECKING:
+    from flows.orchestration.results import PipelineResult
 
 app = typer.Typer()
 
@@ -30,14 +27,15 @@ _NOT_FOR_THE_DEMO = ("TXSIFT_NEO4J_", "TXSIFT_DASK_", "PREFECT_API_")
 
 
 @app.command()
-def demo(as_json: JsonFlag = False) -> None:
+def demo(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Run the whole pipeline on a simulated chain, in a workspace of its own."""
+    from flows.orchestration.terminal import run_pipeline
+
+    workspace = context.obj.workspace / "demo"
+    own = {"workspace": workspace, "neo4j_uri": None, "dask_scheduler": None}
+    # The flow reads its settings from the environment, so change that too.
     for name in [name for name in os.environ if name.upper().startswith(_NOT_FOR_THE_DEMO)]:
         del os.environ[name]
-    from flows.orchestration.terminal import run_pipeline
-    from flows.settings import Settings
-
-    workspace = Settings().workspace / "demo"
     os.environ["TXSIFT_WORKSPACE"] = str(workspace)
 
     def simulate() -> None:
@@ -45,19 +43,17 @@ def demo(as_json: JsonFlag = False) -> None:
 
         simulate_export(workspace / "simulated")
 
-    result = run_pipeline({"paths": [workspace / "simulated"], "simulated": True}, simulate)
+    settings = context.obj.model_copy(update=own)
+    result = run_pipeline(settings, [workspace / "simulated"], TrainOptions(), simulate=simulate)
     _show(result, as_json, f"TXSIFT_WORKSPACE={shlex.quote(str(workspace))} txsift db browser")
 
 
 @app.command()
+@with_train_options()
 def run(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders, zips or files.")],
-    model: ModelName = "detector",
-    until: Until = None,
-    split: SplitKind = "temporal",
-    alerts_per_step: AlertsPerStep = None,
-    compare: Compare = True,
-    seed: Seed = 42,
+    options: TrainOptions,
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -67,21 +63,13 @@ def run(
     for path in paths:
         if not path.exists():
             raise InputError(path, None, "no such file or folder")
-    parameters = {
-        "paths": paths,
-        "model": model,
-        "until": until,
-        "split": split,
-        "alerts_per_step": alerts_per_step,
-        "compare": compare,
-        "seed": seed,
-        "window_days": window_days,
-    }
-    _show(run_pipeline(parameters), as_json, "txsift db browser")
+    check_training(context.obj, options)
+    _show(run_pipeline(context.obj, paths, options, window_days), as_json, "txsift db browser")
 
 
 @app.command()
 def serve(
+    context: typer.Context,
     every: Annotated[
         float, typer.Option(min=0, metavar="MINUTES", help="The monitor's schedule; 0 for none.")
     ] = 10,
@@ -96,10 +84,10 @@ def serve(
         raise TxsiftError(f"--name {name!r} may hold only letters, digits, - and _.")
     if every and not 0.1 <= every <= 1e6:
         raise TxsiftError("--every takes 0.1 to 1,000,000 minutes, or 0 for no schedule.")
-    deployments.serve(name, timedelta(minutes=every) or None)
+    deployments.serve(context.obj, name, timedelta(minutes=every) or None)
 
 
-def _show(result: dict[str, Any], as_json: bool, browse: str) -> None:
+def _show(result: PipelineResult, as_json: bool, browse: str) -> None:
     if as_json:
         print_json(result)
         return

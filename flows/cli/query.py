@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cypher.errors import EmptyGraphError, TxsiftError
+from flows.cli.checks import check_step
 from flows.cli.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
@@ -21,11 +22,12 @@ app = typer.Typer()
 
 TABLE_ROWS = 200
 STEPS = ("step", "cut")
-MOST = {"hops": 20, "limit": 10_000}
+LIMITS = {"hops": 20, "limit": 10_000}
 
 
 @app.command()
 def query(
+    context: typer.Context,
     name: Annotated[
         str | None,
         typer.Argument(metavar="[NAME|FILE]", help="Leave it out to list the saved queries."),
@@ -41,9 +43,12 @@ def query(
     """Run a saved query, or a file of your own Cypher. It cannot change the graph."""
     from cypher import explore
     from flows.workspace import open_graph
+    from ml.outputs import check_file
 
     if as_json and (csv or out):
         raise TxsiftError("--json prints JSON, and --csv and --out write CSV; choose one.")
+    if out is not None:
+        check_file(out, "CSV")
     window_days = None
     if name is None:
         rows = [_listed(explore.saved(name)) for name in explore.NAMES]
@@ -51,11 +56,11 @@ def query(
     else:
         own = name not in explore.NAMES and Path(name).exists() and not Path(name).is_dir()
         chosen = explore.from_file(Path(name)) if own else explore.saved(name)
-        given = _named(chosen, values or [])
-        with open_graph() as graph:
+        given = {k: _parsed(k, text, own) for k, text in _named(chosen, values or []).items()}
+        with open_graph(context.obj) as graph:
             if not graph.steps() and not own:
                 raise EmptyGraphError
-            typed = {key: _typed(graph, key, text, own) for key, text in given.items()}
+            typed = {key: _looked_up(graph, key, value, own) for key, value in given.items()}
             columns, rows = chosen.table(graph, **typed)
             window_days = None if own else graph.window_days
         if not rows:
@@ -70,7 +75,7 @@ def query(
             print(f"The first {TABLE_ROWS} of {len(rows):,} rows; --csv and --json give them all.")
 
 
-def _listed(saved: Query) -> dict[str, Any]:
+def _listed(saved: Query) -> dict[str, object]:
     takes = [key if value is None else f"{key}={value}" for key, value in saved.defaults.items()]
     return {"name": saved.name, "shows": saved.title, "parameters": takes}
 
@@ -88,29 +93,37 @@ def _named(chosen: Query, values: list[str]) -> dict[str, str]:
     return given
 
 
-def _typed(graph: Graph, key: str, text: str, own: bool) -> object:
+def _parsed(key: str, text: str, own: bool) -> object:
     """Ids stay text though they look like numbers. In a user's file, other values are JSON."""
     if key in STEPS:
-        return _small(key, graph.step_of(text))
-    if key == "tx" and not own:
-        if not (found := graph.read("scores/find", id=text)):
-            raise TxsiftError(f"The graph has no transaction with the id or hash {text!r}.")
-        return found[0]["id"]
-    if key in MOST and not own:
-        if not (text.isdecimal() and 1 <= float(text) <= MOST[key]):
+        check_step(text)
+        return text
+    if key in LIMITS and not own:
+        if not (text.isdecimal() and 1 <= float(text) <= LIMITS[key]):
             raise TxsiftError(
-                f"{key} must be a whole number from 1 to {MOST[key]:,}, not {text!r}."
+                f"{key} must be a whole number from 1 to {LIMITS[key]:,}, not {text!r}."
             )
         return int(text)
     if key in ("id", "tx", "hash", "address"):
         return text
     try:
-        return json.loads(text, parse_int=lambda digits: _small(key, int(digits)))
+        return json.loads(text, parse_int=lambda digits: _within_64_bits(key, int(digits)))
     except ValueError:
         return text
 
 
-def _small(key: str, number: int) -> int:
+def _looked_up(graph: Graph, key: str, value: object, own: bool) -> object:
+    """A date becomes its step and, for a saved query, a hash becomes its id."""
+    if key in STEPS:
+        return _within_64_bits(key, graph.step_of(str(value)))
+    if key == "tx" and not own:
+        if not (found := graph.read("scores/find", id=value)):
+            raise TxsiftError(f"The graph has no transaction with the id or hash {value!r}.")
+        return found[0]["id"]
+    return value
+
+
+def _within_64_bits(key: str, number: int) -> int:
     if abs(number) >= 2**63:
         raise TxsiftError(f"{key} is too large for Neo4j, whose integers have 64 bits.")
     return number
@@ -147,7 +160,7 @@ def _cell(value: Any) -> object:
     return value if value is None or isinstance(value, int | float) else str(value)
 
 
-def _readable(row: dict[str, Any], window_days: int | None) -> dict[str, object]:
+def _readable(row: Mapping[str, Any], window_days: int | None) -> dict[str, object]:
     """A table's row, in which a dated step is its first day."""
     from cypher.dates import first_day
 

@@ -12,6 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def reproduce(
+    context: typer.Context,
     paper: Annotated[Literal["hbtbd", "leakage"], typer.Argument(case_sensitive=False)],
     seeds: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="Give means and spreads over N seeds.")
@@ -29,16 +30,18 @@ def reproduce(
     """Run every experiment of a paper on the loaded graph. An interrupted run resumes."""
     from importlib import import_module
 
-    from flows.cluster import open_workers
-    from flows.settings import Settings
+    from flows.cluster import check_cluster, open_workers
     from flows.workspace import open_graph
+    from ml.outputs import check_folder
     from ml.reproduce.outcome import Outcome
-    from ml.reproduce.tables import worded
+    from ml.reproduce.paper_tables import display_rows
 
-    settings, run = Settings(), import_module(f"ml.reproduce.{paper}").reproduce
+    settings, run = context.obj, import_module(f"ml.reproduce.{paper}").reproduce
     home = settings.workspace / "reproductions"
     folder = (out or home / paper).resolve()
-    with open_graph(settings) as graph, open_workers(graph) as workers:
+    check_folder(folder)
+    check_cluster(settings)
+    with open_graph(settings) as graph, open_workers(graph, settings) as workers:
         outcome: Outcome = run(graph, folder, seeds, workers, settings.scratch, home / "kept")
     notes = [outcome.comparison, *outcome.notes]
     if as_json:
@@ -54,6 +57,5 @@ def reproduce(
         )
         return
     for name, title in outcome.headline.items():
-        rows = worded(outcome.tables[name]).to_dict("records")
-        print_table([{str(key): cell for key, cell in row.items()} for row in rows], title)
+        print_table(display_rows(outcome.tables[name]), title)
     print(*notes, f"The report, with its tables as CSV beside it: {outcome.report}", sep="\n")

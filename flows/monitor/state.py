@@ -6,28 +6,34 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from cypher.errors import TxsiftError
 from cypher.support.files import whole
 from flows.monitor.inbox import Deliveries
+from ml.scoring.issuing import NewAlerts
 
 FORMAT = 1
 
 
-class Memory(BaseModel):
+class Memory(BaseModel, serialize_by_alias=True):
+    """The content of memory.json."""
+
     format: int = FORMAT
     deliveries: Deliveries = {}
-    lesson: str | None = None  # what the last attempt to train was given
+    # A digest of the labels and columns at the last attempt to train.
+    training_digest: str | None = Field(default=None, alias="lesson")
     runs: list[str] = []  # those that the monitor trained; it scores with the last
-    graph: str | None = None  # the state of the graph when all of it had last been scored
+    # A digest of the graph's steps when all of them had last been scored.
+    graph_digest: str | None = Field(default=None, alias="graph")
     due: list[int] = []  # steps whose alerts are still to be issued
-    issued: list[str] = []
+    issued: list[str] = []  # each alert's hash, or else its id
+    issued_per_step: dict[int, int] = {}
     outgoing: str | None = None  # the name under which the draft is to be published
 
 
-class Ledger:
-    """An alert is issued exactly once, wherever a run is killed.
+class MonitorState:
+    """The monitor's files. An alert is issued exactly once, at whatever point a run is killed.
 
     Its CSV is written as a draft, then recorded here, and only then moved to alerts/.
     """
@@ -41,11 +47,12 @@ class Ledger:
         with whole(self.file) as draft:
             draft.write_text(self.memory.model_dump_json(), "utf-8")
 
-    def issue(self, names: list[str]) -> Path | None:
-        """Record that the due steps are dealt with, and publish the draft that lists `names`."""
+    def issue(self, new: NewAlerts) -> Path | None:
+        """Record that the due steps are dealt with, and publish the draft that lists `new`."""
         self.memory.due = []
-        if names:
-            self.memory.issued += names
+        self.memory.issued_per_step = new.issued_per_step
+        if new.keys:
+            self.memory.issued += new.keys
             self.memory.outgoing = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}"[:-3] + ".csv"
         self.save()
         return self.publish()
@@ -75,9 +82,9 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(workspace: Path) -> Iterator[Ledger]:
+def open_state(workspace: Path) -> Iterator[MonitorState]:
     """One monitor at a time. Finishes the publishing that a killed one had begun."""
     with FileLock(workspace / "monitor" / "lock"):
-        ledger = Ledger(workspace)
-        ledger.publish()
-        yield ledger
+        state = MonitorState(workspace)
+        state.publish()
+        yield state

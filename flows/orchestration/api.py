@@ -1,4 +1,4 @@
-"""The Prefect API that flows report to: the user's, or a server that lives as long as we do.
+"""The Prefect API that flows report to: the user's, or a server that ends with this process.
 
 Prefect reads its settings once, on import, so nothing here imports it before they are set.
 """
@@ -50,8 +50,8 @@ class Api:
                 client.hello()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             if self.log:
-                said = self.log.read_text().strip().rpartition("\n")[2]
-                raise TxsiftError(f"Prefect's server did not start: {said[:300]}") from error
+                last_line = self.log.read_text().strip().rpartition("\n")[2]
+                raise TxsiftError(f"Prefect's server did not start: {last_line[:300]}") from error
             if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (
                 401,
                 403,
@@ -77,25 +77,25 @@ class Api:
 
 
 @contextmanager
-def open_api(settings: Settings, lasting: bool = False) -> Iterator[Api]:
+def open_api(settings: Settings, persistent: bool = False) -> Iterator[Api]:
     """Point Prefect at an API. Our own server is still starting when the block begins.
 
-    A `lasting` one has the dashboard and the scheduler, and keeps its history in the workspace.
+    A `persistent` one has the dashboard and the scheduler, and keeps its history in the workspace.
     """
     os.environ.update(NO_ANALYTICS)
     with ExitStack() as stack:
         if url := os.environ.get("PREFECT_API_URL"):
             api = Api(url)
         else:
-            api = stack.enter_context(_own_server(settings, lasting))
+            api = stack.enter_context(_own_server(settings, persistent))
         stack.callback(flush_events)
         yield api
 
 
 @contextmanager
-def _own_server(settings: Settings, lasting: bool) -> Iterator[Api]:
+def _own_server(settings: Settings, persistent: bool) -> Iterator[Api]:
     with ExitStack() as stack:
-        if lasting:
+        if persistent:
             home = settings.workspace / "prefect"
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
@@ -105,7 +105,7 @@ def _own_server(settings: Settings, lasting: bool) -> Iterator[Api]:
         else:
             temporary = TemporaryDirectory(prefix="prefect-", dir=settings.scratch)
             home = Path(stack.enter_context(temporary))
-        with listen(USUAL_PORT if lasting else 0) as listener:
+        with listen(USUAL_PORT if persistent else 0) as listener:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
             api = Api(url, home / "server.log", home / "login.sh")
             _configure(home, url)
@@ -119,7 +119,7 @@ def _own_server(settings: Settings, lasting: bool) -> Iterator[Api]:
                         "flows.orchestration.server",
                         f"{listener.fileno()}",
                     ]
-                    + ["--temporary"] * (not lasting),
+                    + ["--temporary"] * (not persistent),
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=subprocess.STDOUT,
@@ -129,7 +129,7 @@ def _own_server(settings: Settings, lasting: bool) -> Iterator[Api]:
         try:
             yield api
         finally:
-            if not lasting:
+            if not persistent:
                 server.kill()
             # Closes its standard input, which stops it. Unlike `with`, this waits after Ctrl-C too.
             server.communicate()

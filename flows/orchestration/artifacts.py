@@ -5,21 +5,23 @@ import heapq
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
+
+from ml.evaluation.results import Evaluation
+from ml.report import metric_tables
 
 TOP_ALERTS = 50
 
 
-def table(key: str, description: str, rows: Iterable[Mapping[str, Any]]) -> None:
+def table(key: str, description: str, rows: Iterable[Mapping[str, object]]) -> None:
     """Prefect keeps a history for each key."""
     cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
     if cells:
         create_table_artifact(cells, f"txsift-{key}", description)
 
 
-def counts(key: str, description: str, numbers: Mapping[str, Any]) -> None:
+def counts(key: str, description: str, numbers: Mapping[str, object]) -> None:
     rows = []
     for name, value in numbers.items():
         for part, number in value.items() if isinstance(value, dict) else [("", value)]:
@@ -28,10 +30,8 @@ def counts(key: str, description: str, numbers: Mapping[str, Any]) -> None:
     table(key, description, rows)
 
 
-def metrics(result: dict[str, Any]) -> None:
-    from ml.report import tables
-
-    table("metrics", "The illicit class, with 95% intervals", tables.overall(result))
+def metrics(result: Evaluation) -> None:
+    table("metrics", "The illicit class, with 95% intervals", metric_tables.overall(result))
     text = "\n\n".join([" ".join(result["verdict"]), *result["warnings"]])
     create_markdown_artifact(text, "txsift-verdict", f"Run {result['run']}")
 
@@ -46,7 +46,7 @@ def alerts(scores: Path) -> None:
     table("alerts", f"The highest alerts in `{scores.name}`", rows)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     if isinstance(value, float):
         return round(value, 4) if math.isfinite(value) else None
     return value

@@ -12,14 +12,13 @@ from flows.orchestration.terminal import graph_starting
 from flows.settings import Settings
 
 
-def serve(name: str, every: timedelta | None) -> None:
+def serve(settings: Settings, name: str, every: timedelta | None) -> None:
     """Run until interrupted. `every` is the monitor's schedule."""
-    settings = Settings()
     settings.inbox.mkdir(parents=True, exist_ok=True)
     os.environ["TXSIFT_WORKSPACE"] = str(settings.workspace)
     os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", ",".join(PACKAGES))
     os.environ.setdefault("PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW", "ignore")
-    with graph_starting(settings) as await_graph, open_api(settings, lasting=True) as api:
+    with graph_starting(settings) as await_graph, open_api(settings, persistent=True) as api:
         from prefect.runner import Runner
         from prefect.types.entrypoint import EntrypointType
 
@@ -28,7 +27,7 @@ def serve(name: str, every: timedelta | None) -> None:
 
         await_graph()
         api.await_ready()
-        # One at a time: a run that trains wants all the cores, and a graph that holds still.
+        # One at a time: training needs all the cores, and a graph that does not change under it.
         runner = Runner(f"txsift-{name}", limit=1)
         flows: list[Any] = [ingest, scrape, train, pipeline, monitor]
         for flow in flows:

@@ -1,6 +1,6 @@
 """Prefect's server as a child process, on a socket that flows.orchestration.api has opened.
 
-It stops when its standard input closes, which the system sees to however the parent ends.
+It stops when its standard input closes, which happens however the parent process ends.
 """
 
 import os
@@ -14,7 +14,7 @@ import time
 GRACE_SECONDS = 5
 
 
-def _follow_parent(temporary: bool) -> None:
+def _exit_with_parent(temporary: bool) -> None:
     while os.read(0, 1):
         pass
     if temporary:
@@ -26,7 +26,7 @@ def _follow_parent(temporary: bool) -> None:
 
 
 def _create_tables() -> None:
-    """A database that no later release will open can skip Prefect's hundred migrations."""
+    """A temporary database needs no upgrade path, so skip Prefect's slow migrations."""
     from prefect.server.database import provide_database_interface
     from sqlalchemy import create_engine
     from sqlalchemy.schema import CreateIndex, CreateTable
@@ -42,13 +42,13 @@ def _create_tables() -> None:
 
 
 def main(descriptor: int, temporary: bool) -> None:
-    threading.Thread(target=_follow_parent, args=[temporary], daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[temporary], daemon=True).start()
     import uvicorn
     from prefect.server.api.server import create_app
 
     if temporary:
         _create_tables()
-    # A temporary server has no reader, so it needs none of the services that its lifespan starts.
+    # Nobody views a temporary server, so it needs none of the background services.
     config = uvicorn.Config(
         create_app(ephemeral=temporary), log_level="warning", lifespan="off" if temporary else "on"
     )

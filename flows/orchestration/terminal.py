@@ -6,13 +6,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cypher.errors import TxsiftError
 from flows.cluster import open_workers
 from flows.orchestration.api import open_api
 from flows.settings import Settings
 from flows.workspace import open_graph
+from ml.options import TrainOptions
+
+if TYPE_CHECKING:  # it imports Prefect, which must wait for open_api
+    from flows.orchestration.results import PipelineResult
 
 # Prefect prints a stack trace for any failure; the command line has its own way to report one.
 _QUIET = {
@@ -22,25 +28,35 @@ _QUIET = {
 
 
 def run_pipeline(
-    parameters: dict[str, Any], prepare: Callable[[], object] = lambda: None
-) -> dict[str, Any]:
-    """The flow's result, with the time that starting took. `prepare` runs during that time."""
-    start, settings = time.monotonic(), Settings()
+    settings: Settings,
+    paths: list[Path],
+    options: TrainOptions,
+    window_days: int | None = None,
+    simulate: Callable[[], object] | None = None,
+) -> PipelineResult:
+    """The flow's result, with the time that starting took.
+
+    `simulate` writes simulated data to `paths`, while the servers start.
+    """
+    start = time.monotonic()
     os.environ.update(_QUIET)
     logging.raiseExceptions = False
     with graph_starting(settings) as await_graph, open_api(settings) as api:
         from flows.pipeline import pipeline
-        from ml.models import canonical
 
-        canonical(parameters.get("model", "detector"))
-        prepare()
+        if simulate:
+            simulate()
         await_graph()
+        # Connect to the cluster now, so that one that does not answer is refused before the load.
         with open_graph(settings) as graph, open_workers(graph, settings):
-            api.await_ready()  # a cluster that is set but absent is refused before the load, too
+            api.await_ready()
         waited = round(time.monotonic() - start, 1)
         with api.explained():
-            result = pipeline(**parameters)
-    return {**result, "seconds": {"start": waited, **result["seconds"]}}
+            result: PipelineResult = pipeline(
+                paths, **asdict(options), window_days=window_days, simulated=bool(simulate)
+            )
+    result["seconds"] = {"start": waited, **result["seconds"]}
+    return result
 
 
 @contextmanager

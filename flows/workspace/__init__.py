@@ -10,12 +10,11 @@ from flows.settings import Settings
 
 
 @contextmanager
-def open_login(settings: Settings | None = None) -> Iterator[tuple[str, str, str, str | None]]:
+def open_login(settings: Settings) -> Iterator[tuple[str, str, str, str | None]]:
     """The address, user, password and database of the user's own server, if one is set.
 
     Otherwise those of the workspace's server, which runs for the block.
     """
-    settings = settings or Settings()
     if settings.neo4j_uri:
         password = settings.neo4j_password.get_secret_value()
         yield settings.neo4j_uri, settings.neo4j_user, password, settings.neo4j_database
@@ -26,5 +25,6 @@ def open_login(settings: Settings | None = None) -> Iterator[tuple[str, str, str
 
 @contextmanager
 def open_graph(settings: Settings | None = None) -> Iterator[Graph]:
-    with open_login(settings) as login, connect(*login) as graph:
+    """By default, the settings are read from the environment."""
+    with open_login(settings or Settings()) as login, connect(*login) as graph:
         yield graph

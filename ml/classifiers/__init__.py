@@ -1,9 +1,12 @@
-"""The papers' classifiers behind one interface. scikit-learn fits them; plain arrays hold them."""
+"""The papers' classifiers. scikit-learn fits them, and they are stored as plain arrays.
+
+Each gives scores from 0 to 1, with its own decision boundary at 0.5.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,44 +18,21 @@ from ml.classifiers.trees import Trees
 type Floats = NDArray[np.float64]
 type Matrix = NDArray[np.float32]
 
-# A tree's cost grows faster than its rows. This is twice what Elliptic has labelled.
-ROWS_A_TREE = 100_000
-
-
-class Classifier(Protocol):
-    @property
-    def weights(self) -> Floats:
-        """Each column's importance to a forest, or its coefficient once standardised."""
-        ...
-
-    def score(self, x: ArrayLike) -> Floats:
-        """From 0 to 1, with the classifier's own decision boundary at 0.5."""
-        ...
-
-    def shap(self, x: ArrayLike) -> tuple[Floats, float]:
-        """Contributions (rows, columns) and a base value, which add up to the raw output.
-
-        That is a forest's probability, and the log-odds or margin of the others.
-        """
-        ...
-
-    def save(self, path: Path) -> None: ...
+# Fitting a tree takes more than linear time in its rows. Elliptic has half this many labels.
+MAX_ROWS_PER_TREE = 100_000
 
 
 @dataclass(frozen=True)
 class TreeClassifier:
+    """A forest or boosted trees. `weights` is each column's importance."""
+
     trees: Trees
     weights: Floats
     log_odds: bool
 
     def score(self, x: ArrayLike) -> Floats:
-        output = self.trees.output(_matrix(x))
+        output = self.trees.output(as_matrix(x))
         return expit(output) if self.log_odds else output.clip(0, 1)
-
-    def shap(self, x: ArrayLike) -> tuple[Floats, float]:
-        from ml.shapley import tree_shap
-
-        return tree_shap(self.trees, _matrix(x))
 
     def save(self, path: Path) -> None:
         _save(path, **vars(self.trees), weights=self.weights, log_odds=self.log_odds)
@@ -68,15 +48,18 @@ class LinearClassifier:
     intercept: float
 
     def score(self, x: ArrayLike) -> Floats:
-        contributions, base = self.shap(x)
-        scores: Floats = expit(contributions.sum(axis=1) + base)
+        scores: Floats = expit(self.terms(x).sum(axis=1) + self.intercept)
         return scores
 
-    def shap(self, x: ArrayLike) -> tuple[Floats, float]:
-        return _standardised(_matrix(x), self.mean, self.scale) * self.weights, self.intercept
+    def terms(self, x: ArrayLike) -> Floats:
+        """Each standardised cell times its column's weight."""
+        return _standardised(as_matrix(x), self.mean, self.scale) * self.weights
 
     def save(self, path: Path) -> None:
         _save(path, **vars(self))
+
+
+type Classifier = TreeClassifier | LinearClassifier
 
 
 def load_classifier(path: Path) -> Classifier:
@@ -93,7 +76,7 @@ def _save(path: Path, **arrays: ArrayLike) -> None:
     path.write_bytes(save({name: np.array(array) for name, array in arrays.items()}))
 
 
-def _matrix(x: ArrayLike) -> Matrix:
+def as_matrix(x: ArrayLike) -> Matrix:
     """Row-major float32. Infinity, which scikit-learn refuses, becomes a very large number."""
     matrix = np.ascontiguousarray(x, np.float32)
     return matrix.clip(-1e30, 1e30) if np.isinf(matrix).any() else matrix
@@ -106,7 +89,7 @@ def _standardised(x: Matrix, mean: Floats, scale: Floats) -> Floats:
 def _forest(x: Matrix, y: NDArray[Any], seed: int, **settings: Any) -> Classifier:
     from sklearn.ensemble import RandomForestClassifier
 
-    rows = ROWS_A_TREE if len(x) > ROWS_A_TREE else None
+    rows = MAX_ROWS_PER_TREE if len(x) > MAX_ROWS_PER_TREE else None
     forest = RandomForestClassifier(random_state=seed, n_jobs=-1, max_samples=rows, **settings)
     forest.fit(x, y)
     return TreeClassifier(Trees.of_forest(forest), forest.feature_importances_, log_odds=False)
@@ -128,8 +111,8 @@ def _boosting(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
     )
     trees = Trees.of_boosting(boosting.fit(x, y))
     inner = trees.left >= 0
-    reach = np.bincount(trees.feature[inner], trees.cover[inner], x.shape[1])
-    return TreeClassifier(trees, reach / max(reach.sum(), 1), log_odds=True)
+    rows_split = np.bincount(trees.feature[inner], trees.cover[inner], x.shape[1])
+    return TreeClassifier(trees, rows_split / max(rows_split.sum(), 1), log_odds=True)
 
 
 def _linear(solve: Callable[[Floats], tuple[Floats, float]], x: Matrix) -> Classifier:
@@ -159,22 +142,22 @@ def _logistic(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ClassifierEntry:
     title: str
     _fit: Callable[[Matrix, NDArray[Any], int], Classifier]
 
     def fit(self, x: ArrayLike, y: ArrayLike, seed: int) -> Classifier:
         """`y` is 1 for illicit and 0 for licit. `x` may have blanks (NaN)."""
-        matrix = _matrix(x)
+        matrix = as_matrix(x)
         if (blank := np.isnan(matrix).all(axis=0)).any():  # these cannot be scaled or binned
             matrix = np.where(blank, np.float32(0), matrix)
         return self._fit(matrix, np.asarray(y), seed)
 
 
 CLASSIFIERS = {
-    "forest": Recipe("random forest", _leakage_forest),
-    "small-forest": Recipe("random forest of 50 trees", _hbtbd_forest),
-    "svm": Recipe("linear SVM", _svm),
-    "logistic": Recipe("logistic regression", _logistic),
-    "boosting": Recipe("histogram gradient boosting", _boosting),
+    "forest": ClassifierEntry("random forest", _leakage_forest),
+    "small-forest": ClassifierEntry("random forest of 50 trees", _hbtbd_forest),
+    "svm": ClassifierEntry("linear SVM", _svm),
+    "logistic": ClassifierEntry("logistic regression", _logistic),
+    "boosting": ClassifierEntry("histogram gradient boosting", _boosting),
 }

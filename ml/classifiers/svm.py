@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 type Floats = NDArray[np.float64]
 
-MOST_STEPS = 200
+MAX_STEPS = 200
 TOLERANCE = 1e-8  # of the loss that a step may still gain
 
 
@@ -22,7 +22,7 @@ def fit_svm(x: Floats, illicit: NDArray[np.bool_]) -> tuple[Floats, float]:
     z = np.column_stack([x, np.ones(len(x))])
     z[~illicit] *= -1
     w, slack = np.zeros(z.shape[1]), np.ones(len(z))
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         inside = z[slack > 0]
         gradient = w - 2 * slack[slack > 0] @ inside
         step = solve(np.eye(len(w)) + 2 * (inside.T @ inside), -gradient, assume_a="pos")

@@ -1,4 +1,4 @@
-"""A step as callers give it, and the part of it that a network reads."""
+"""An encoder's input: a whole step (Example), and the part that a network reads (Batch)."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +47,9 @@ class Batch:
         if (len(example.features), len(adds)) != (len(subgraph.txs), len(subgraph.adds)):
             raise ValueError(f"step {subgraph.step} needs one row of features for each node")
         layout = network.layout(subgraph, rows)
-        return cls(_tamed(example.features, layout["txs"]), _tamed(adds, layout["adds"]), layout)
+        return cls(
+            _arcsinh(example.features, layout["txs"]), _arcsinh(adds, layout["adds"]), layout
+        )
 
     def save(self, path: Path) -> None:
         arrays = {"tx features": self.txs, "address features": self.adds, **self.layout}
@@ -61,9 +63,9 @@ class Batch:
         return cls(arrays.pop("tx features"), arrays.pop("address features"), arrays)
 
 
-def _tamed(features: Features, rows: Indices) -> NDArray[np.float32]:
-    """arcsinh is a logarithm that takes any sign: amounts span ten orders of magnitude."""
+def _arcsinh(features: Features, rows: Indices) -> NDArray[np.float32]:
+    """Compress amounts, which span ten orders of magnitude. Unlike log, it takes any sign."""
     chosen = np.asarray(features)[rows]
-    tamed: NDArray[np.float32] = np.arcsinh(chosen).astype(np.float32, copy=False)
-    tamed[np.isinf(tamed)] = np.nan
-    return tamed
+    compressed: NDArray[np.float32] = np.arcsinh(chosen).astype(np.float32, copy=False)
+    compressed[np.isinf(compressed)] = np.nan
+    return compressed

@@ -22,7 +22,7 @@ from ml.encoders.scaling import Scaler
 
 FORMAT = 1
 DROPOUT = 0.3
-AT_ONCE = 15_000  # targets of `encode`, which bounds its memory
+MAX_TARGETS_AT_ONCE = 15_000  # targets of `encode`, which bounds its memory
 
 
 class Encoded(NamedTuple):
@@ -31,7 +31,7 @@ class Encoded(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """What `fit` returns. `history` has each epoch's validation loss; `epochs` is the one kept."""
+    """What `fit` returns. `history` has each epoch's validation loss; `epochs` is the best one."""
 
     def __init__(self, name: str, tx_width: int, address_width: int, addresses: bool) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class Encoder(nn.Module):
         every = np.arange(len(example.subgraph.txs))
         wanted = every if rows is None else every[np.asarray(rows).tolist()]
         distinct, order = np.unique(wanted, return_inverse=True)
-        pieces = np.array_split(distinct, len(distinct) // AT_ONCE + 1)
+        pieces = np.array_split(distinct, len(distinct) // MAX_TARGETS_AT_ONCE + 1)
         outputs = [self(Batch.of(example, piece, type(self.network))) for piece in pieces]
         return Encoded(*(torch.cat(parts).numpy()[order] for parts in zip(*outputs, strict=True)))
 

@@ -17,13 +17,13 @@ from torch.nn.functional import normalize, pad
 from ml.encoders.homogeneous import Homogeneous
 from ml.encoders.network import EMBEDDING_WIDTH, HIDDEN, elu
 
-MAX_GAP = 50  # updates over steps that it has not seen; the weights have settled by then
+MAX_GAP = 50  # updates over steps that it has not seen; the weights have converged by then
 
 
 class EvolvingLayer(nn.Module):
     """A graph convolution that remembers its weights after each step of the training pass.
 
-    A step continues from the latest remembered step before it, so scoring has no side effect.
+    A step continues from the latest label_window step before it, so scoring has no side effect.
     """
 
     def __init__(self, inputs: int, outputs: int, reads_nodes: bool) -> None:

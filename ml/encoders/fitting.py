@@ -16,7 +16,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
 from cypher.errors import TxsiftError
-from ml.encoders.adam import Adam
 from ml.encoders.batches import Batch, Example
 from ml.encoders.encoder import Encoder
 from ml.encoders.network import Network
@@ -25,9 +24,11 @@ from ml.encoders.scaling import moments
 from ml.optional import Unavailable
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
-MOST_TARGETS = 8_000  # of each class in one step; each still attends to all of its instances
-MIN_UPDATES = 10  # an epoch goes over few steps several times, so that it means as much
-MOST_UPDATES = 2_000  # and many steps get fewer epochs
+LEARNING_RATE = 0.003
+WEIGHT_DECAY = 0.1
+MAX_TARGETS = 8_000  # of each class in one step; each still attends to all of its instances
+MIN_UPDATES = 10  # in an epoch; with fewer steps than this, an epoch passes over them again
+MAX_UPDATES = 2_000  # in all; with very many steps, training gets fewer epochs
 
 
 @dataclass(frozen=True)
@@ -51,46 +52,52 @@ def fit(
 ) -> Encoder:
     """Fit the encoder `name` to `examples`, which come in step order and are read once.
 
-    With no validation labels, every epoch runs. Batches wait in a folder under `scratch`.
+    With no validation labels, every epoch runs. Batches are stored under `scratch` meanwhile.
     """
     entry, training = ENCODERS[name], training or Training()
     cuda = torch.cuda.is_available() and not entry.needs_dgl
     with TemporaryDirectory(dir=scratch) as folder, torch.random.fork_rng(devices=[]):
-        course = _Course(entry.network(), Path(folder))
+        batches = _BatchFiles(entry.network(), Path(folder))
         for example in examples:
-            course.add(example)
-        if not 0 < course.illicit < course.labelled:
+            batches.add(example)
+        if not 0 < batches.illicit < batches.labelled:
             raise TxsiftError(
                 f"{entry.title} needs illicit and other transactions to train on; load more labels"
             )
-        if entry.needs_addresses and not course.addresses:
+        if entry.needs_addresses and not batches.addresses:
             raise Unavailable(
                 f"{entry.title} needs addresses, and the training transactions have none; "
                 "get them with `txsift fetch` or `txsift scrape`"
             )
         torch.manual_seed(training.seed)
-        widths = course.tx_moments.shape[1], course.address_moments.shape[1]
-        encoder = Encoder(name, *widths, course.addresses)
-        encoder.tx_scaler.fit(course.tx_moments)
-        encoder.address_scaler.fit(course.address_moments)
+        widths = batches.tx_moments.shape[1], batches.address_moments.shape[1]
+        encoder = Encoder(name, *widths, batches.addresses)
+        encoder.tx_scaler.fit(batches.tx_moments)
+        encoder.address_scaler.fit(batches.address_moments)
         encoder.to(training.device or ("cuda" if cuda else "cpu"))
-        return _train(encoder, course, training).cpu().eval()
+        return _train(encoder, batches, training).cpu().eval()
 
 
-class _Lesson(NamedTuple):
+def new_optimiser(module: torch.nn.Module) -> torch.optim.AdamW:
+    return torch.optim.AdamW(
+        module.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+    )
+
+
+class _SavedBatch(NamedTuple):
     step: int
     path: Path
     labels: NDArray[np.float32]
 
 
 @dataclass
-class _Course:
-    """The batches on disk, and what the training ones add up to."""
+class _BatchFiles:
+    """The batches on disk, with the feature moments and label counts of the training ones."""
 
     network: type[Network]
     folder: Path
-    train: list[_Lesson] = field(default_factory=list)
-    val: list[_Lesson] = field(default_factory=list)
+    train: list[_SavedBatch] = field(default_factory=list)
+    val: list[_SavedBatch] = field(default_factory=list)
     tx_moments: Any = 0
     address_moments: Any = 0
     addresses: bool = False
@@ -104,89 +111,93 @@ class _Course:
         parts = (example.train, example.val)
         train, val = (absent if part is None else _capped(part) for part in parts)
         if (train != UNKNOWN).any():
-            batch = self._keep(example, train, self.train)
+            batch = self._save(example, train, self.train)
             self.tx_moments += moments(batch.txs)
             self.address_moments += moments(batch.adds)
             self.addresses |= len(batch.adds) > 0
             self.labelled += int((train != UNKNOWN).sum())
             self.illicit += int((train == 1).sum())
         elif self.network.sequential:
-            self._keep(example, absent, self.train)
+            self._save(example, absent, self.train)
         if (val != UNKNOWN).any():
-            self._keep(example, val, self.val)
+            self._save(example, val, self.val)
 
-    def _keep(self, example: Example, labels: NDArray[np.integer], part: list[_Lesson]) -> Batch:
+    def _save(
+        self, example: Example, labels: NDArray[np.integer], part: list[_SavedBatch]
+    ) -> Batch:
         rows = np.flatnonzero(labels != UNKNOWN)
         batch = Batch.of(example, rows, self.network)
         path = self.folder / str(len(self.train) + len(self.val))
         batch.save(path)
-        part.append(_Lesson(example.subgraph.step, path, labels[rows].astype(np.float32)))
+        part.append(_SavedBatch(example.subgraph.step, path, labels[rows].astype(np.float32)))
         return batch
 
-    def loss(self, encoder: Encoder, lesson: _Lesson) -> Tensor:
-        """Summed over the batch. The rare class counts for more, halfway to balance."""
-        _, logits = encoder(Batch.load(lesson.path))
+    def loss(self, encoder: Encoder, saved: _SavedBatch) -> Tensor:
+        """Summed over the batch. Illicit rows weigh the square root of the class ratio."""
+        _, logits = encoder(Batch.load(saved.path))
         weight = logits.new_tensor(math.sqrt((self.labelled - self.illicit) / self.illicit))
-        labels = logits.new_tensor(lesson.labels)
+        labels = logits.new_tensor(saved.labels)
         return binary_cross_entropy_with_logits(logits, labels, reduction="sum", pos_weight=weight)
 
 
 def _capped(labels: NDArray[np.integer]) -> NDArray[np.integer]:
-    """A step is one update however many labels it has, so a sample of very many does as well."""
+    """Keep at most MAX_TARGETS labels of each class. A step gives only one update anyway."""
     labels, random = np.array(labels), np.random.default_rng(0)
     for label in (LICIT, ILLICIT):
-        labels[random.permutation(np.flatnonzero(labels == label))[MOST_TARGETS:]] = UNKNOWN
+        labels[random.permutation(np.flatnonzero(labels == label))[MAX_TARGETS:]] = UNKNOWN
     return labels
 
 
-def _train(learner: Encoder, course: _Course, training: Training) -> Encoder:
-    """Steps differ so much that the weights swing with each. Their moving average is the result."""
-    taught = [lesson for lesson in course.train if len(lesson.labels)]
-    last = max(lesson.step for lesson in taught + course.val)
-    lessons = [lesson for lesson in course.train if lesson.step <= last]
-    passes = math.ceil(MIN_UPDATES / len(taught))
-    optimiser, random = Adam(learner), np.random.default_rng(training.seed)
-    average, updates = [parameter.detach().clone() for parameter in learner.parameters()], 0
-    best, history = learner, []
-    title = f"Training {ENCODERS[learner.name].title}"
-    epochs = min(training.epochs, math.ceil(MOST_UPDATES / (passes * len(taught))))
+def _train(encoder: Encoder, batches: _BatchFiles, training: Training) -> Encoder:
+    """Returns a moving average of the weights, since they change sharply from step to step."""
+    with_labels = [saved for saved in batches.train if len(saved.labels)]
+    last = max(saved.step for saved in with_labels + batches.val)
+    schedule = [saved for saved in batches.train if saved.step <= last]
+    passes = math.ceil(MIN_UPDATES / len(with_labels))
+    optimiser, random = new_optimiser(encoder), np.random.default_rng(training.seed)
+    average, updates = [parameter.detach().clone() for parameter in encoder.parameters()], 0
+    best, history = encoder, []
+    title = f"Training {ENCODERS[encoder.name].title}"
+    epochs = min(training.epochs, math.ceil(MAX_UPDATES / (passes * len(with_labels))))
     for epoch in tqdm(range(1, epochs + 1), title, disable=None, leave=False):
         for _ in range(passes):
-            if not course.network.sequential:
-                random.shuffle(lessons)
-            learner.network.restart()
-            for lesson in lessons:
-                loss = course.loss(learner, lesson)
-                if len(lesson.labels):
-                    # By the mean batch size, so that a row counts the same in a small step.
-                    optimiser.step(loss * len(taught) / course.labelled)
+            if not batches.network.sequential:
+                random.shuffle(schedule)
+            encoder.network.restart()
+            for saved in schedule:
+                loss = batches.loss(encoder, saved)
+                if len(saved.labels):
+                    optimiser.zero_grad()
+                    # Divide by the mean batch size, so that a row counts the same in any step.
+                    (loss * len(with_labels) / batches.labelled).backward()  # type: ignore[no-untyped-call]
+                    optimiser.step()
                     updates += 1
-                    for mean, parameter in zip(average, learner.parameters(), strict=True):
-                        mean.lerp_(parameter.detach(), 1 / min(updates, passes * len(taught)))
-        candidate = copy.deepcopy(learner)
+                    for mean, parameter in zip(average, encoder.parameters(), strict=True):
+                        mean.lerp_(parameter.detach(), 1 / min(updates, passes * len(with_labels)))
+        candidate = copy.deepcopy(encoder)
         candidate.epochs = epoch
         for mean, parameter in zip(average, candidate.parameters(), strict=True):
             parameter.detach().copy_(mean)
-        if course.val:
-            history.append(_validation_loss(candidate, course))
-        if not course.val or history[-1] == min(history):
+        if batches.val:
+            history.append(_validation_loss(candidate, batches))
+        if not batches.val or history[-1] == min(history):
             best = candidate
         elif epoch - best.epochs >= training.patience:
             break
     best.history = history
-    _settle(best, course)
+    _refresh_state(best, batches)
     return best
 
 
 @torch.no_grad()
-def _validation_loss(encoder: Encoder, course: _Course) -> float:
-    total = sum(float(course.loss(encoder.eval(), lesson)) for lesson in course.val)
-    return total / sum(len(lesson.labels) for lesson in course.val)
+def _validation_loss(encoder: Encoder, batches: _BatchFiles) -> float:
+    total = sum(float(batches.loss(encoder.eval(), saved)) for saved in batches.val)
+    return total / sum(len(saved.labels) for saved in batches.val)
 
 
 @torch.no_grad()
-def _settle(encoder: Encoder, course: _Course) -> None:
-    """What the network noted during an epoch came from changing weights. Note it once more."""
+def _refresh_state(encoder: Encoder, batches: _BatchFiles) -> None:
+    """Recompute the state that the network accumulates in training, with the final weights."""
     encoder.train().network.restart()
-    for lesson in course.train:
-        encoder(Batch.load(lesson.path))
+    for saved in batches.train:
+        encoder(Batch.load(saved.path))

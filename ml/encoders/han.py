@@ -1,8 +1,8 @@
 """HAN (Wang et al. 2019): GAT over each metapath's neighbours, then attention between metapaths.
 
-An address with d transactions makes d² neighbour pairs, and DGL's layer lists them. So a busier
-address than NEIGHBOURS offers that many of its transactions, spread evenly over a fixed ordering
-of their features. Unlike a random sample, that does not depend on ids or on the order of rows.
+An address with d transactions makes d² neighbour pairs, and DGL's layer lists them. So of an
+address with more than NEIGHBOURS transactions only that many are used, spread evenly over a fixed
+ordering of their features. Unlike a random sample, that does not depend on ids or on row order.
 """
 
 import dgl
@@ -59,14 +59,14 @@ class HAN(Network):
 
 def neighbours(instances: Instances, ordering: NDArray[np.float64]) -> tuple[Indices, Indices]:
     """Edges u -> v: v itself and its distinct neighbours, plus each busy address's sample."""
-    targets, _, callers, caller_starts, members, starts = instances
+    targets, _, target_slots, target_starts, members, starts = instances
     sizes = np.diff(starts)
     addresses = np.arange(len(sizes))
     members = members[np.lexsort((ordering[members], np.repeat(addresses, sizes)))]
-    through = np.repeat(addresses, np.diff(caller_starts))
+    through = np.repeat(addresses, np.diff(target_starts))
     counts = np.minimum(sizes, NEIGHBOURS)[through]
     nth = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    through, v = np.repeat(through, counts), np.repeat(targets[callers], counts)
+    through, v = np.repeat(through, counts), np.repeat(targets[target_slots], counts)
     u = members[starts[through] + nth * np.maximum(sizes[through], NEIGHBOURS) // NEIGHBOURS]
 
     # Merging a sampled edge with another would depend on which of two equal rows was sampled.

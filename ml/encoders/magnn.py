@@ -77,7 +77,7 @@ class MAGNN(Network):
                 "metapath": metapath,
                 "add": layout["adds"][through],
                 "tx": layout["txs"][instances.members],
-                "weight": (within * self.metapaths.settled()[index]).numpy(),
+                "weight": (within * self.metapaths.training_average()[index]).numpy(),
             }
             frames.append(pd.DataFrame(columns))
         return pd.concat(frames)

@@ -13,18 +13,18 @@ from ml.subgraph import ADDRESS_TYPES, Subgraph
 class Instances(NamedTuple):
     """One metapath's instances (v, a, u) for some targets v, without listing them.
 
-    Address a joins each of `callers[caller_starts[a]:caller_starts[a + 1]]`, as v, to each of
+    Address a joins each of `target_slots[target_starts[a]:target_starts[a + 1]]`, as v, to each of
     `members[member_starts[a]:member_starts[a + 1]]`, as u.
 
     targets: the targets that have an instance, as positions among all targets.
     addresses, members: positions in the layout's "adds" and "txs".
-    callers: positions in `targets`.
+    target_slots: positions in `targets`.
     """
 
     targets: Indices
     addresses: Indices
-    callers: Indices
-    caller_starts: Indices
+    target_slots: Indices
+    target_starts: Indices
     members: Indices
     member_starts: Indices
 
@@ -46,7 +46,7 @@ def distinct_pairs(first: Indices, second: Indices, size: int) -> tuple[Indices,
 
 
 def metapath_layout(subgraph: Subgraph, rows: Indices) -> Layout:
-    """The targets, which come first in "txs", with their addresses and those addresses' others."""
+    """The targets (first in "txs"), their addresses, and all that touches those addresses."""
     add, tx = touches(subgraph)
     position = np.full(len(subgraph.txs), len(rows))
     position[rows] = np.arange(len(rows))
@@ -61,11 +61,11 @@ def metapath_layout(subgraph: Subgraph, rows: Indices) -> Layout:
     for index, metapath in enumerate(ADDRESS_TYPES):
         addresses, chosen = np.flatnonzero(types == index), types[add] == index
         through, members = add[chosen], position[tx[chosen]]
-        calls = members < len(rows)
-        targets, callers = np.unique(members[calls], return_inverse=True)
+        is_target = members < len(rows)
+        targets, target_slots = np.unique(members[is_target], return_inverse=True)
         bounds = np.append(addresses, len(adds))
-        starts = np.searchsorted(through[calls], bounds), np.searchsorted(through, bounds)
-        instances = Instances(targets, addresses, callers, starts[0], members, starts[1])
+        starts = np.searchsorted(through[is_target], bounds), np.searchsorted(through, bounds)
+        instances = Instances(targets, addresses, target_slots, starts[0], members, starts[1])
         layout |= {f"{metapath}.{name}": array for name, array in instances._asdict().items()}
     return layout
 
@@ -91,13 +91,13 @@ class MetapathAttention(nn.Module):
         self.total.zero_()
         self.count.zero_()
 
-    def settled(self) -> Tensor:
+    def training_average(self) -> Tensor:
         return torch.softmax(self.total / self.count.clamp(min=1), 0)
 
     def forward(self, keys: Tensor) -> Tensor:
         """β, from M h_v^P as (metapaths, transactions, ATTENTION_WIDTH)."""
         if not self.training:
-            return self.settled()
+            return self.training_average()
         total = torch.tanh(keys + self.bias).sum(1) @ self.query
         self.total += total.detach()
         self.count += keys.shape[1]

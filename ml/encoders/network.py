@@ -44,7 +44,7 @@ class Network(nn.Module, ABC):
         """(targets, EMBEDDING_WIDTH), from the scaled features of the layout's nodes."""
 
     def restart(self) -> None:
-        """Forget what it noted about the training steps: a new pass over them begins."""
+        """Reset the state accumulated over the training steps, before a new pass over them."""
 
 
 class _Elu(torch.autograd.Function):

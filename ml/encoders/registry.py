@@ -8,7 +8,7 @@ from ml.optional import require_dgl
 
 
 @dataclass(frozen=True)
-class Entry:
+class EncoderEntry:
     title: str
     location: str
     needs_dgl: bool = True
@@ -23,10 +23,10 @@ class Entry:
 
 
 ENCODERS = {
-    "gcn": Entry("GCN", "gcn:GCN"),
-    "gat": Entry("GAT", "gat:GAT"),
-    "evolvegcn-o": Entry("EvolveGCN-O", "evolvegcn:EvolveGCNO"),
-    "evolvegcn-h": Entry("EvolveGCN-H", "evolvegcn:EvolveGCNH"),
-    "han": Entry("HAN", "han:HAN", needs_addresses=True),
-    "magnn": Entry("MAGNN", "magnn:MAGNN", needs_dgl=False, needs_addresses=True),
+    "gcn": EncoderEntry("GCN", "gcn:GCN"),
+    "gat": EncoderEntry("GAT", "gat:GAT"),
+    "evolvegcn-o": EncoderEntry("EvolveGCN-O", "evolvegcn:EvolveGCNO"),
+    "evolvegcn-h": EncoderEntry("EvolveGCN-H", "evolvegcn:EvolveGCNH"),
+    "han": EncoderEntry("HAN", "han:HAN", needs_addresses=True),
+    "magnn": EncoderEntry("MAGNN", "magnn:MAGNN", needs_dgl=False, needs_addresses=True),
 }

@@ -6,7 +6,7 @@ over u is one running sum from below plus one from above, cut where s_u passes -
 
 No exponent is positive: s_u is taken from the address's largest, and the logit from the target's
 largest. Running sums are float64, start anew at each address and are never subtracted, so a hub
-costs no precision. The sweeps are compiled for the CPU; tensors on a GPU visit it for them.
+costs no precision. The sweeps are compiled for the CPU; tensors on a GPU are copied to it and back.
 """
 
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
@@ -44,12 +44,12 @@ class _Attend(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, instances: Instances, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         p, q, s, h, x = (tensor.detach().numpy() for tensor in inputs)
-        _, addresses, callers, caller_starts, members, member_starts = instances
+        _, addresses, target_slots, target_starts, members, member_starts = instances
         sizes = np.diff(member_starts)
         owners = np.repeat(np.arange(len(addresses)), sizes)
         order = np.argsort(np.ascontiguousarray(s[members].T))
         ranked = _group(order, members, owners, member_starts)
-        ctx.index = (callers, caller_starts, ranked, member_starts)
+        ctx.index = (target_slots, target_starts, ranked, member_starts)
         ctx.shift, ctx.total = np.full(p.shape, -np.inf), np.zeros(p.shape)
         ctx.rows = sizes.max(initial=0) + 1
         means = [inputs[0].new_zeros((*p.shape, values.shape[1])) for values in (h, x)]
@@ -126,12 +126,12 @@ def _cut(s, ranked, k, first, size, c):
 
 @_compiled
 def _forward(
-    p, q, s, h, x, callers, caller_starts, ranked, starts, shift, total, pooled, mixed, sums
+    p, q, s, h, x, target_slots, target_starts, ranked, starts, shift, total, pooled, mixed, sums
 ):
     heads, width = p.shape[1], h.shape[1]
     for a in range(len(q)):
-        for e in range(caller_starts[a], caller_starts[a + 1]):
-            v = callers[e]
+        for e in range(target_starts[a], target_starts[a + 1]):
+            v = target_slots[e]
             for k in range(heads):
                 z = np.float64(p[v, k]) + q[a, k] + s[ranked[k, starts[a + 1] - 1], k]
                 shift[v, k] = max(shift[v, k], z, SLOPE * z)
@@ -140,8 +140,8 @@ def _forward(
         first, size = starts[a], starts[a + 1] - starts[a]
         for k in range(heads):
             top = _running_sums(s, h, ranked, k, first, size, sums)
-            for e in range(caller_starts[a], caller_starts[a + 1]):
-                v = callers[e]
+            for e in range(target_starts[a], target_starts[a + 1]):
+                v = target_slots[e]
                 c = np.float64(p[v, k]) + q[a, k]
                 cut = _cut(s, ranked, k, first, size, c)
                 low, high = _both_forms(c + top, shift[v, k])
@@ -163,7 +163,7 @@ def _forward(
 
 @_compiled
 def _backward(
-    p, q, s, h, x, callers, caller_starts, ranked, starts, shift, total,
+    p, q, s, h, x, target_slots, target_starts, ranked, starts, shift, total,
     d_pooled, d_mixed, mean, d_p, d_q, d_s, d_h, sums, d_sums,
 ):  # fmt: skip
     heads, width = p.shape[1], h.shape[1]
@@ -175,9 +175,9 @@ def _backward(
                 for i in range(width + 1):
                     d_sums[0, j, i] = d_sums[1, j, i] = 0.0
 
-            # Each target leaves its gradient at its cut.
-            for e in range(caller_starts[a], caller_starts[a + 1]):
-                v = callers[e]
+            # Add each target's gradient at the rank where its two running sums meet.
+            for e in range(target_starts[a], target_starts[a + 1]):
+                v = target_slots[e]
                 c = np.float64(p[v, k]) + q[a, k]
                 cut = _cut(s, ranked, k, first, size, c)
                 low, high = _both_forms(c + top, shift[v, k])

@@ -1,18 +1,16 @@
 """How a run does on the labels that it has never seen."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from cypher.dates import span
 from cypher.graph import Graph
-from ml import export
 from ml.evaluation import metrics
+from ml.evaluation.results import AddressCoverage, Drift, Evaluation, Rate, Summary
 from ml.evaluation.verdict import verdict, warnings
 from ml.runs import Run
 from ml.scoring import scored
-from ml.splits import Split
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
@@ -20,17 +18,13 @@ from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 _COLUMNS = ["step", "label", "score", "rank", "alert", "has_addresses"]
 
 
-def split_of(graph: Graph, store: Store, run: Run) -> Split:
-    return run.split(store.memo("labels", lambda: export.labels(graph)))
-
-
-def judged_rows(
+def evaluated_rows(
     graph: Graph, store: Store, run: Run, workers: Workers | None = None
 ) -> list[pd.DataFrame]:
     """For each of the run's models, its scored test rows or, lacking those, its validation rows."""
     workers = workers or InProcess(graph)
     run.check(graph, store)
-    split = split_of(graph, store, run)
+    split = run.split(store.labels(graph))
     steps = split.steps("test")
     if not steps:
         return [run.validation(fitted) for fitted in run.manifest.models]
@@ -50,18 +44,17 @@ def _score(store: Store, run: Run, graph: Graph, step: int) -> list[pd.DataFrame
     return [scored(store, run, step, fitted)[_COLUMNS] for fitted in run.manifest.models]
 
 
-def evaluate(
-    graph: Graph, store: Store, run: Run, workers: Workers | None = None
-) -> dict[str, Any]:
-    """Metrics as JSON. `verdict` and `warnings` say in sentences what they amount to."""
-    tables = judged_rows(graph, store, run, workers)
-    rows, manifest, split = tables[0], run.manifest, split_of(graph, store, run)
+def evaluate(graph: Graph, store: Store, run: Run, workers: Workers | None = None) -> Evaluation:
+    """The run's metrics. `verdict` and `warnings` sum them up in sentences."""
+    tables = evaluated_rows(graph, store, run, workers)
+    rows, manifest, split = tables[0], run.manifest, run.split(store.labels(graph))
     tested, temporal = bool(split.steps("test")), split.kind == "temporal"
     positives_only = manifest.positives_only or split.lacks_licit("test")
     validation = metrics.summarise(run.validation(run.main))
     with_addresses = rows[rows["has_addresses"]]
     steps = sorted(map(int, rows["step"].unique()))
-    result = {
+    summary = metrics.summarise(rows)
+    result: Evaluation = {
         "run": run.name,
         "model": run.main.name,
         "title": run.main.title,
@@ -75,7 +68,7 @@ def evaluate(
         "probabilities": run.main.probabilities,
         "threshold": run.main.rule.threshold,
         "alerts_per_step": run.main.rule.per_step,
-        **metrics.summarise(rows),
+        **summary,
         "per_step": metrics.per_step(rows),
         "periods": metrics.periods(rows, store.steps) if temporal and tested else [],
         "address_coverage": _coverage(rows),
@@ -92,15 +85,16 @@ def evaluate(
         ],
         "notes": manifest.notes,
         "stale": run.is_stale(graph),
+        "confusion_matrix": [[summary["tn"], summary["fp"]], [summary["fn"], summary["tp"]]],
+        "verdict": [],
+        "warnings": [],
     }
-    result["confusion_matrix"] = [[result["tn"], result["fp"]], [result["fn"], result["tp"]]]
-    return {**result, "verdict": verdict(result, run), "warnings": warnings(result, run)}
+    result["verdict"], result["warnings"] = verdict(result), warnings(result, run)
+    return result
 
 
-def _drift(
-    rows: pd.DataFrame, validation: metrics.Result, run: Run, positives_only: bool
-) -> metrics.Result | None:
-    comparable = {
+def _drift(rows: pd.DataFrame, validation: Summary, run: Run, positives_only: bool) -> Drift | None:
+    comparable: dict[Rate, bool] = {
         # Counting the unlabelled as licit on one side only would look like decay,
         "pr_auc": positives_only == run.manifest.positives_only,
         # and so would more cases than a fixed budget can hold.
@@ -110,7 +104,7 @@ def _drift(
     return next(filter(None, found), None)
 
 
-def _coverage(rows: pd.DataFrame) -> dict[str, dict[str, int]] | None:
+def _coverage(rows: pd.DataFrame) -> dict[str, AddressCoverage] | None:
     """How many of each class have addresses; None if none has."""
     if not rows["has_addresses"].any():
         return None

@@ -1,16 +1,19 @@
-"""What crosses a split: the graph counts it, and this module chooses the split and words it."""
+"""What crosses a split: the database counts it; this module chooses the split and describes it."""
 
 from collections.abc import Sequence
-from itertools import combinations
-from typing import Any
 
 from cypher import counts
-from cypher.counts import PARTS
+from cypher.counts import PAIRS, PARTS, SplitCounts
 from cypher.dates import span
 from cypher.graph import Graph
 from ml import export, splits
+from ml.runs import Run
+from ml.store import Store
 
-PAIRS = tuple("-".join(pair) for pair in combinations(PARTS, 2))
+
+class Audit(SplitCounts):
+    split: str
+    spans: dict[str, str | None]  # each partition's steps in words, or None if it is empty
 
 
 def choose_split(
@@ -30,7 +33,7 @@ def choose_split(
     return splits.temporal(labels, splits.default_until(labels, steps))
 
 
-def audit(graph: Graph, split: splits.Split) -> dict[str, Any]:
+def audit(graph: Graph, split: splits.Split) -> Audit:
     """Partition `sizes` and `spans`, and each pair's `edges`, `addresses` and `metapaths`.
 
     The last two are None where no address is loaded: nothing was there to be counted.
@@ -38,7 +41,7 @@ def audit(graph: Graph, split: splits.Split) -> dict[str, Any]:
     result = counts.audit(graph, split.ids())
     if not graph.read("scores/any_address")[0]["found"]:
         for pair in PAIRS:
-            result[pair] |= {"addresses": None, "metapaths": None}
+            result[pair]["addresses"] = result[pair]["metapaths"] = None
     spans = {
         part: span(steps, graph.window_days) if (steps := split.steps(part)) else None
         for part in PARTS
@@ -46,34 +49,39 @@ def audit(graph: Graph, split: splits.Split) -> dict[str, Any]:
     return {"split": split.kind, "spans": spans, **result}
 
 
-def partition_rows(result: dict[str, Any]) -> list[dict[str, Any]]:
+def audit_run(graph: Graph, store: Store, run: Run) -> Audit:
+    """The audit of a run's own split, cached in the store."""
+    return store.memo(f"audit-{run.name}", lambda: audit(graph, run.split(store.labels(graph))))
+
+
+def partition_rows(result: Audit) -> list[dict[str, object]]:
     return [
         {"partition": part, "covers": result["spans"][part], "labelled": result["sizes"][part]}
         for part in PARTS
     ]
 
 
-def crossing_rows(result: dict[str, Any]) -> list[dict[str, Any]]:
+def crossing_rows(result: Audit) -> list[dict[str, object]]:
     return [{"between": pair, **result[pair]} for pair in PAIRS]
 
 
-def summary(result: dict[str, Any]) -> str:
+def summary(result: Audit) -> str:
     crossing = result["train-test"]
     if not result["sizes"]["train"] or not result["sizes"]["test"]:
-        said = "Training or testing has no labelled transaction, so nothing can cross between them."
+        text = "Training or testing has no labelled transaction, so nothing can cross between them."
     else:
-        said = f"Payments between training and test transactions: {crossing['edges']:,}."
+        text = f"Payments between training and test transactions: {crossing['edges']:,}."
         if crossing["addresses"] is not None:
-            said += f" Addresses that both touch: {crossing['addresses']:,}."
-        said += (
+            text += f" Addresses that both touch: {crossing['addresses']:,}."
+        text += (
             " A random split lets a model learn from the test cases' own neighbours."
             if result["split"] == "random"
             else " These reach only from the past to the future, as they do in live use."
             * any(crossing.values())
         )
     if crossing["addresses"] is None:
-        said += (
+        text += (
             " No addresses are loaded, so shared addresses and metapaths were not counted; get "
             "them with `txsift fetch` or `txsift scrape`."
         )
-    return said
+    return text

@@ -1,14 +1,14 @@
-"""The detector as it would have worked: refitted at each step, on the labels known by then."""
+"""A model as it would have worked: refitted at each step, on the labels known by then."""
 
 import logging
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain
-from typing import Any
+from itertools import batched, chain
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,12 @@ from numpy.typing import NDArray
 from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
-from ml import export, splits
+from ml import models, splits
 from ml.evaluation import metrics
-from ml.models.detector.boosting import FITS_AT_ONCE
-from ml.models.detector.calibration import UNCALIBRATED, calibrate
-from ml.models.detector.course import Course
-from ml.models.detector.inputs import History
-from ml.models.detector.stacking import fit_stack
-from ml.models.interface import Scores
+from ml.evaluation.results import BacktestPerformance
+from ml.models.calibration import UNCALIBRATED, calibrate
+from ml.models.interface import Refitter, Scores, Targets
+from ml.options import TrainOptions
 from ml.runs.alerts import AlertRule, ranks
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
@@ -32,18 +30,28 @@ from ml.subgraph import ILLICIT, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-LONGER_BY = (1, 3, 7)  # the delays that the chosen one is compared with
+EXTRA_DELAYS = (1, 3, 7)  # added to the chosen label delay, to compare it with longer ones
 
-type Case = tuple[int, int]  # a step, and the delay at which it is scored
-type Fit = tuple[int, dict[Case, Scores]]  # the last step whose labels it knew, and its log-odds
+
+class _ToScore(NamedTuple):
+    """A step to score, and the label delay at which it is scored."""
+
+    step: int
+    delay: int
+
+
+class _Refit(NamedTuple):
+    until: int  # the last step whose labels it was fitted on
+    log_odds: dict[_ToScore, Scores]
 
 
 @dataclass(frozen=True)
 class Backtest:
-    """`rows` has every scored transaction, each step's best first. `result` is JSON."""
+    """`rows` has every scored transaction, highest score first within each step."""
 
+    title: str  # of the model
     rows: pd.DataFrame
-    result: dict[str, Any]
+    result: BacktestPerformance
 
 
 def backtest(
@@ -51,19 +59,19 @@ def backtest(
     store: Store,
     first: int | None = None,
     delay: int = 1,
-    *,
-    seed: int = 42,
-    alerts_per_step: int | None = None,
+    options: TrainOptions | None = None,
     workers: Workers | None = None,
 ) -> Backtest:
-    """Score each step t from `first` on with trees that know the labels up to t - `delay`.
+    """Score each step t from `first` on with a model fitted on the labels up to t - `delay`.
 
-    By default it starts where `ml train` starts testing.
+    By default it starts where `ml train` starts testing. Of `options`, it reads the model, the
+    seed and the alert budget.
     """
     if delay < 1:
         raise TxsiftError("a step's own labels cannot score it; use a label delay of 1 or more")
-    workers = workers or InProcess(graph)
-    labels = store.memo("labels", lambda: export.labels(graph))
+    options, workers = options or TrainOptions(), workers or InProcess(graph)
+    name, budget = models.canonical(options.model), options.alerts_per_step
+    labels = store.labels(graph)
     if first is None:
         first = splits.default_until(labels, store.steps) + 1
     steps = [step for step in store.steps if step >= first]
@@ -79,33 +87,51 @@ def backtest(
         return (label == ILLICIT).astype(np.int8) if start.positives_only else label
 
     targets = {step: known(step) for step in labelled if step <= steps[-1] - delay}
-    course, warm_up = _start(History(store, targets), start, seed, delay)
-    cases, needed = _cases(steps, list(targets), delay), sorted({*targets, *steps})
-    for _ in workers.map(partial(_prepare, course, delay), needed, "Deriving features"):
+    entry = models.entry(name)
+    model = entry.build(name, options.seed)
+    refitter = model.refitter(store, start, targets, delay)
+    for note in model.notes:
+        log.info("%s", note)
+    plan, needed = _plan(steps, list(targets), delay), sorted({*targets, *steps})
+    for _ in workers.map(partial(_prepare, refitter), needed, "Deriving features"):
         pass
-    wanted = list(cases.items())
-    jobs = [wanted[at : at + FITS_AT_ONCE] for at in range(0, len(wanted), FITS_AT_ONCE)]
-    fits = chain.from_iterable(workers.map(partial(_refits, course), jobs, "Backtesting"))
-    rows = pd.concat(_scored(fits, warm_up, course, start, alerts_per_step), ignore_index=True)
+    jobs = list(batched(plan.items(), refitter.fits_at_once, strict=False))
+    refits = chain.from_iterable(workers.map(partial(_refit, refitter), jobs, "Backtesting"))
+    scored = _scored(refits, refitter.validation, store, targets, delay, start, budget)
+    rows = pd.concat(scored, ignore_index=True)
 
     later = splits.cut(labels, steps[0] - 1, steps[0] - 1)
     positives_only = start.positives_only or later.lacks_licit("test")
-    judged = rows[rows["step"].isin(labelled)]
+    tested = rows[rows["step"].isin(labelled)]
     if positives_only:
-        judged = judged.assign(label=(judged["label"] == ILLICIT).astype(np.int8))
-    judged = judged[judged["label"] != UNKNOWN]
-    result = {
+        tested = tested.assign(label=(tested["label"] == ILLICIT).astype(np.int8))
+    tested = tested[tested["label"] != UNKNOWN]
+    at_delay = tested[tested["delay"] == delay]
+    at_every_delay = tested[tested["step"].isin(tested.loc[tested["delay"] > delay, "step"])]
+    with_addresses = at_delay[at_delay["has_addresses"]]
+    budgets = sorted({*metrics.BUDGETS[:4], budget or metrics.BUDGETS[0]})
+    result: BacktestPerformance = {
         "steps": steps,
         "span": span(steps, graph.window_days),
         "label_delay": delay,
-        "fits": len(cases),
-        "magnn": course.stack is not None,
+        "fits": len(plan),
+        "magnn": refitter.uses_magnn,
         "positives_only": positives_only,
         "probabilities": not start.positives_only,
-        **_results(judged, store.steps, delay, alerts_per_step),
+        **metrics.summarise(at_delay),
+        "per_step": metrics.per_step(at_delay),
+        "periods": metrics.periods(at_delay, store.steps),
+        "with_addresses": metrics.summarise(with_addresses) if len(with_addresses) else None,
+        "comparison": [],
+        "budgets": metrics.at_budgets(at_delay, budgets),
+        "delay_steps": sorted(map(int, at_every_delay["step"].unique())),
+        "per_delay": [
+            {"label_delay": cast(int, wait), **metrics.summarise(part)}
+            for wait, part in at_every_delay.groupby("delay")
+        ],
     }
     rows = rows[rows["delay"] == delay].sort_values(["step", "rank"], ignore_index=True)
-    return Backtest(rows[["id", "step", "score", "alert", "label"]], result)
+    return Backtest(entry.title, rows[["id", "step", "score", "alert", "label"]], result)
 
 
 def _first_split(
@@ -121,110 +147,78 @@ def _first_split(
         ) from error
 
 
-def _start(
-    history: History, start: splits.Split, seed: int, delay: int
-) -> tuple[Course, dict[int, Scores]]:
-    """MAGNN is fitted and weighed once, on what the first step may know.
-
-    Also returns the log-odds of the validation steps.
-    """
-    train, val = ({s: history.targets[s] for s in start.steps(part)} for part in ("train", "val"))
-    try:
-        stack = fit_stack(history.store, start, seed)
-    except TxsiftError as cause:
-        log.info("MAGNN is not stacked: %s", cause)
-        stack = None
-    course = Course(history, train, val, seed, delay, stack)
-    trees, stacking = course.choose()
-    warm_up = course.validate(trees)
-    return replace(course, stack=stack if stacking and stacking["used"] else None), warm_up
-
-
-def _cases(steps: list[int], labelled: list[int], delay: int) -> dict[int, list[Case]]:
+def _plan(steps: list[int], labelled: list[int], delay: int) -> dict[int, list[_ToScore]]:
     """For the last labelled step of each fit, what that fit scores.
 
-    Longer delays need no fit of their own, since an older fit scores the step. They are measured
-    on the steps that the longest can reach, which are at least half of them.
+    Longer delays need no fit of their own, since an older fit scores the step. They are all
+    measured on the same steps: those that have a fit old enough, which must be at least half.
     """
 
-    def origin(step: int, wait: int) -> int:
+    def last_known(step: int, wait: int) -> int:
         return labelled[bisect_right(labelled, step - wait) - 1]
 
-    def reached(extra: int) -> list[int]:
+    def measurable(extra: int) -> list[int]:
         return [step for step in steps if step - extra >= steps[0]]
 
-    cases = defaultdict(list)
+    plan = defaultdict(list)
     for step in steps:
-        cases[origin(step, delay)].append((step, delay))
-    extras = [extra for extra in LONGER_BY if 2 * len(reached(extra)) >= len(steps)]
+        plan[last_known(step, delay)].append(_ToScore(step, delay))
+    extras = [extra for extra in EXTRA_DELAYS if 2 * len(measurable(extra)) >= len(steps)]
     for extra in extras:
-        for step in reached(extras[-1]):
-            cases[origin(step, delay + extra)].append((step, delay + extra))
-    return cases
+        for step in measurable(extras[-1]):
+            plan[last_known(step, delay + extra)].append(_ToScore(step, delay + extra))
+    return plan
 
 
-def _prepare(course: Course, delay: int, graph: Graph, step: int) -> None:
-    """So that fits which run side by side do not each compute the step's features."""
-    course.inputs(step, step - delay)
+def _prepare(refitter: Refitter, graph: Graph, step: int) -> None:
+    """Done first, so that fits which run in parallel do not each compute the step's features."""
+    refitter.prepare(step)
 
 
-def _refits(course: Course, graph: Graph, job: list[tuple[int, list[Case]]]) -> list[Fit]:
-    """Side by side, since a fit uses one core."""
+def _refit(
+    refitter: Refitter, graph: Graph, job: tuple[tuple[int, list[_ToScore]], ...]
+) -> list[_Refit]:
+    """The fits of one job, in parallel."""
+
+    def fit(until: int, items: list[_ToScore]) -> _Refit:
+        log_odds = refitter.refit(until, [item.step for item in items])
+        return _Refit(until, {item: log_odds[item.step] for item in items})
+
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda fit: _refit(course, *fit), job))
-
-
-def _refit(course: Course, until: int, cases: list[Case]) -> Fit:
-    known = {step: labels for step, labels in course.history.targets.items() if step <= until}
-    trees = replace(course, train=known, val={}).refit()
-    return until, {case: trees.log_odds(course.inputs(case[0], until)) for case in cases}
+        return list(pool.map(fit, *zip(*job, strict=True)))
 
 
 def _scored(
-    fits: Iterable[Fit],
-    warm_up: dict[int, Scores],
-    course: Course,
+    refits: Iterable[_Refit],
+    first_validation: dict[int, Scores],
+    store: Store,
+    targets: Targets,
+    delay: int,
     start: splits.Split,
-    alerts_per_step: int | None,
+    budget: int | None,
 ) -> Iterator[pd.DataFrame]:
-    """Each fit is validated on the latest steps that earlier fits scored before seeing them."""
-    targets, unseen = course.history.targets, dict(warm_up)
-    for until, results in fits:
-        held: list[int] = []
-        for step in sorted((s for s in unseen.keys() & targets if s <= until), reverse=True):
-            cases = sum(int((targets[s] == ILLICIT).sum()) for s in held)
-            if len(held) < len(warm_up) or cases < splits.USEFUL_CASES:
-                held.append(step)
-        past, labels = (np.concatenate([by[step] for step in held]) for by in (unseen, targets))
+    """Each step's scores and alerts.
+
+    A fit's calibration and threshold come from the latest labelled steps, with the log-odds that
+    earlier fits gave them before their labels were known.
+    """
+    out_of_sample = dict(first_validation)
+    for until, results in refits:
+        known = sorted((s for s in out_of_sample.keys() & targets if s <= until), reverse=True)
+        validation: list[int] = []
+        for step in known:
+            cases = sum(int((targets[s] == ILLICIT).sum()) for s in validation)
+            if len(validation) < len(first_validation) or cases < splits.MIN_VALIDATION_CASES:
+                validation.append(step)
+        past = np.concatenate([out_of_sample[step] for step in validation])
+        labels = np.concatenate([targets[step] for step in validation])
         past, labels = past[labels != UNKNOWN], labels[labels != UNKNOWN]
-        line = UNCALIBRATED if start.positives_only else calibrate(past, labels)
-        rule = AlertRule.fit(labels, line.score(past), alerts_per_step, start.positives_only)
-        for (step, delay), log_odds in results.items():
-            if delay == course.delay:
-                unseen[step] = log_odds
-            score, txs = line.score(log_odds), course.history.store.txs(step)
-            yield txs[["id", "label", "has_addresses"]].assign(
-                step=step, delay=delay, score=score, rank=ranks(score), alert=rule.alerts(score)
+        calibration = UNCALIBRATED if start.positives_only else calibrate(past, labels)
+        rule = AlertRule.fit(labels, calibration.score(past), budget, start.positives_only)
+        for (step, wait), log_odds in results.items():
+            if wait == delay:
+                out_of_sample[step] = log_odds
+            score = calibration.score(log_odds)
+            yield store.txs(step)[["id", "label", "has_addresses"]].assign(
+                step=step, delay=wait, score=score, rank=ranks(score), alert=rule.alerts(score)
             )
-
-
-def _results(
-    judged: pd.DataFrame, all_steps: list[int], delay: int, budget: int | None
-) -> dict[str, Any]:
-    rows = judged[judged["delay"] == delay]
-    common = judged[judged["step"].isin(judged.loc[judged["delay"] > delay, "step"])]
-    covered = rows[rows["has_addresses"]]
-    budgets = sorted({*metrics.BUDGETS[:4], budget or metrics.BUDGETS[0]})
-    return {
-        **metrics.summarise(rows),
-        "per_step": metrics.per_step(rows),
-        "periods": metrics.periods(rows, all_steps),
-        "with_addresses": metrics.summarise(covered) if len(covered) else None,
-        "comparison": [],
-        "budgets": metrics.at_budgets(rows, budgets),
-        "delay_steps": sorted(map(int, common["step"].unique())),
-        "per_delay": [
-            {"label_delay": wait, **metrics.summarise(part)}
-            for wait, part in common.groupby("delay")
-        ],
-    }

@@ -1,29 +1,38 @@
-"""Results for the illicit class, with intervals, and without a verdict where cases are too few."""
+"""Metrics for the illicit class, with confidence intervals where there are enough cases."""
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ml.evaluation.results import (
+    BudgetMetrics,
+    CalibrationBand,
+    Drift,
+    Metrics,
+    PeriodSummary,
+    Rate,
+    StepSummary,
+    Summary,
+)
 from ml.splits import ELLIPTIC_STEPS
 from ml.subgraph import ILLICIT
-
-type Result = dict[str, Any]
 
 ENOUGH_CASES = 10  # of each class, for a verdict
 RESAMPLES = 200
 BUDGETS = (10, 25, 50, 100, 250, 500)  # alerts a step
 ELLIPTIC_PERIODS = ((35, 42), (43, 49))  # a dark market closed at step 43
-TITLES = {
+TITLES: dict[Rate, str] = {
     "precision": "precision",
     "recall": "recall",
     "f1": "F1",
     "pr_auc": "PR-AUC",
     "roc_auc": "ROC-AUC",
 }
+_AREAS: tuple[Rate, ...] = ("roc_auc", "pr_auc")
 
 
 class _Ranking:
@@ -42,7 +51,7 @@ class _Ranking:
         return rng.multinomial(total, self.counts.ravel() / total).reshape(self.counts.shape)
 
 
-def _measure(counts: NDArray[np.int64]) -> Result:
+def _measure(counts: NDArray[np.int64]) -> Metrics:
     """`counts[level, illicit, alerted]`."""
     (tn, fp), (fn, tp) = counts.sum(axis=0).tolist()
     licit, illicit = counts.sum(axis=2).T
@@ -57,7 +66,10 @@ def _measure(counts: NDArray[np.int64]) -> Result:
         "f1": _share(2 * tp, 2 * tp + fp + fn) if tp + fn else None,
         "roc_auc": _share(licit @ (found - illicit / 2), (tp + fn) * (tn + fp)),
         "pr_auc": _share(illicit @ (found / raised.clip(1)), tp + fn) if both else None,
-        **{"tn": tn, "fp": fp, "fn": fn, "tp": tp},
+        "tn": tn,
+        "fp": fp,
+        "fn": fn,
+        "tp": tp,
     }
 
 
@@ -65,7 +77,7 @@ def _share(part: float, total: float) -> float | None:
     return float(part / total) if total else None
 
 
-def measure(labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> Result:
+def measure(labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> Metrics:
     """The six metrics and the confusion matrix; None where one is undefined.
 
     PR-AUC is average precision, as in scikit-learn.
@@ -73,7 +85,7 @@ def measure(labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> Result:
     return _measure(_Ranking(labels, scores, alerts).counts)
 
 
-def summarise(rows: pd.DataFrame) -> Result:
+def summarise(rows: pd.DataFrame) -> Summary:
     """`measure` of rows with `label`, `score` and `alert`, with 95% `intervals`.
 
     They are Wilson's for the shares, and bootstrapped for the areas. Where cases are not `enough`
@@ -81,21 +93,29 @@ def summarise(rows: pd.DataFrame) -> Result:
     """
     ranking = _Ranking(rows["label"], rows["score"], rows["alert"])
     result = _measure(ranking.counts)
-    tn, fp, fn, tp = (result[cell] for cell in ("tn", "fp", "fn", "tp"))
+    tn, fp, fn, tp = result["tn"], result["fp"], result["fn"], result["tp"]
     if min(tp + fn, tn + fp) < ENOUGH_CASES:
         return {**result, "enough": False, "intervals": {}}
-    intervals = {
+    intervals: dict[Rate, list[float]] = {
         "recall": _wilson(tp, tp + fn),
         # F1 rises with the share of hits among hits, misses and false alerts.
         "f1": [2 * share / (1 + share) for share in _wilson(tp, tp + fn + fp)],
-        **({"precision": _wilson(tp, tp + fp)} if tp + fp else {}),
     }
+    if tp + fp:
+        intervals["precision"] = _wilson(tp, tp + fp)
     rng = np.random.default_rng(0)
     draws = [_measure(ranking.resampled(rng)) for _ in range(RESAMPLES)]
-    for area in ("roc_auc", "pr_auc"):
-        values = [draw[area] for draw in draws if draw[area] is not None]
+    for area in _AREAS:
+        values = [value for draw in draws if (value := draw[area]) is not None]
         intervals[area] = np.quantile(values, [0.025, 0.975]).tolist()
     return {**result, "enough": True, "intervals": intervals}
+
+
+def defined(result: Metrics, rate: Rate) -> float:
+    """A rate that the caller knows to be defined, as recall and the areas are with enough cases."""
+    if (value := result[rate]) is None:
+        raise ValueError(f"{rate} is undefined")
+    return value
 
 
 def _wilson(hits: int, trials: int) -> list[float]:
@@ -104,11 +124,11 @@ def _wilson(hits: int, trials: int) -> list[float]:
     return [min(max((hits + z**2 / 2 + side) / (trials + z**2), 0), 1) for side in (-reach, reach)]
 
 
-def per_step(rows: pd.DataFrame) -> list[Result]:
-    return [{"step": step, **summarise(part)} for step, part in rows.groupby("step")]
+def per_step(rows: pd.DataFrame) -> list[StepSummary]:
+    return [{"step": cast(int, step), **summarise(part)} for step, part in rows.groupby("step")]
 
 
-def periods(rows: pd.DataFrame, all_steps: list[int]) -> list[Result]:
+def periods(rows: pd.DataFrame, all_steps: list[int]) -> list[PeriodSummary]:
     """On Elliptic, results before and after the market closed. Elsewhere, none."""
     if all_steps != ELLIPTIC_STEPS:
         return []
@@ -120,7 +140,7 @@ def periods(rows: pd.DataFrame, all_steps: list[int]) -> list[Result]:
     ]
 
 
-def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[Result]:
+def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[BudgetMetrics]:
     """Precision and recall if each step's top K were alerts.
 
     `rank` counts from 1 among all of a step's transactions, since unlabelled ones use up the
@@ -129,12 +149,19 @@ def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[Result]:
     results = []
     for budget in budgets:
         result = measure(rows["label"], rows["score"], rows["rank"] <= budget)
-        counts = {name: result[name] for name in ("precision", "recall", "tp", "fp")}
-        results.append({"alerts_per_step": budget, **counts})
+        results.append(
+            BudgetMetrics(
+                alerts_per_step=budget,
+                precision=result["precision"],
+                recall=result["recall"],
+                tp=result["tp"],
+                fp=result["fp"],
+            )
+        )
     return results
 
 
-def calibration(rows: pd.DataFrame) -> list[Result]:
+def calibration(rows: pd.DataFrame) -> list[CalibrationBand]:
     """The share of illicit rows in each band of scores, beside the band's mean score."""
     edges = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, np.inf)
     bands = (rows[rows["score"].between(*ends, inclusive="left")] for ends in pairwise(edges))
@@ -149,7 +176,7 @@ def calibration(rows: pd.DataFrame) -> list[Result]:
     ]
 
 
-def drift(rows: pd.DataFrame, validation: Result, rate: str = "pr_auc") -> Result | None:
+def drift(rows: pd.DataFrame, validation: Summary, rate: Rate = "pr_auc") -> Drift | None:
     """Whether the newest labels show decay: results from the step where it set in, or None.
 
     On the newest steps that hold enough cases, `rate` must be under two thirds of validation's,
@@ -161,8 +188,9 @@ def drift(rows: pd.DataFrame, validation: Result, rate: str = "pr_auc") -> Resul
     recent = summarise(rows[rows["step"] >= since])
     if not (validation["enough"] and recent["enough"]):
         return None
-    limit = 2 / 3 * validation[rate]
-    if recent[rate] >= limit or recent["intervals"][rate][1] >= validation["intervals"][rate][0]:
+    limit = 2 / 3 * defined(validation, rate)
+    overlap = recent["intervals"][rate][1] >= validation["intervals"][rate][0]
+    if defined(recent, rate) >= limit or overlap:
         return None
     for step in starts[1:]:
         part = rows[rows["step"] == step]

@@ -1,14 +1,15 @@
-"""What an evaluation amounts to, in sentences for someone who will not read its tables."""
+"""An evaluation summed up in sentences, for someone who will not read its tables."""
 
 from cypher.dates import span
-from ml.evaluation.metrics import ENOUGH_CASES, TITLES, Result
+from ml.evaluation.metrics import ENOUGH_CASES, TITLES, defined
+from ml.evaluation.results import Evaluation
 from ml.runs import Run
-from ml.scoring import STALE
+from ml.scoring.scores import STALE
 
 COVERAGE_GAP = 0.1  # between the classes' shares of transactions with addresses
 
 
-def verdict(result: Result, run: Run) -> list[str]:
+def verdict(result: Evaluation) -> list[str]:
     illicit, found, alerts = result["illicit"], result["tp"], result["tp"] + result["fp"]
     where = result["span"]
     if result["split"] == "random":
@@ -21,58 +22,58 @@ def verdict(result: Result, run: Run) -> list[str]:
             f"transactions to test on, and a verdict needs {ENOUGH_CASES} of each. The model "
             f"raised an alert on {found:,} of the illicit ones."
         ]
-    said = [
+    sentences = [
         f"On {where}, the model found {found:,} of {illicit:,} known illicit transactions "
         f"({result['recall']:.0%})."
     ]
     if not alerts:
-        said.append("It raised no alert on them; set a budget with --alerts-per-step.")
+        sentences.append("It raised no alert on them; set a budget with --alerts-per-step.")
     elif result["positives_only"]:
-        said.append(f"At least {result['precision']:.0%} of its {alerts:,} alerts were right.")
+        sentences.append(f"At least {result['precision']:.0%} of its {alerts:,} alerts were right.")
     else:
-        said.append(
+        sentences.append(
             f"Of its {alerts:,} alerts on labelled transactions, {result['precision']:.0%} were "
             "right."
         )
     chance = illicit / result["cases"]
     low, high = result["intervals"]["pr_auc"]
     quality = "ranks better than chance" if low > chance else "ranks no better than chance"
-    said.append(
+    sentences.append(
         f"It {quality}: PR-AUC is {result['pr_auc']:.2f} (95% interval {low:.2f} to {high:.2f}), "
         f"where guessing gives {chance:.2g}."
     )
-    if rivals := result["comparison"][1:]:
-        best = max(rivals, key=lambda rival: rival["pr_auc"])
-        rival_low, rival_high = best["intervals"]["pr_auc"]
-        which = "The best of the other models" if len(rivals) > 1 else "The yardstick"
-        standing = "clearly less" if low > rival_high else "and the two intervals overlap"
-        standing = "clearly more" if high < rival_low else standing
-        said.append(f"{which}, {best['title']}, gets {best['pr_auc']:.2f}, {standing}.")
-    return said
+    if baselines := result["comparison"][1:]:
+        best = max(baselines, key=lambda baseline: defined(baseline, "pr_auc"))
+        baseline_low, baseline_high = best["intervals"]["pr_auc"]
+        which = "The best of the other models" if len(baselines) > 1 else "The baseline"
+        standing = "clearly less" if low > baseline_high else "and the two intervals overlap"
+        standing = "clearly more" if high < baseline_low else standing
+        sentences.append(f"{which}, {best['title']}, gets {best['pr_auc']:.2f}, {standing}.")
+    return sentences
 
 
-def warnings(result: Result, run: Run) -> list[str]:
-    said = []
+def warnings(result: Evaluation, run: Run) -> list[str]:
+    sentences = []
     if result["split"] == "random":
-        said.append(
+        sentences.append(
             "These results are optimistic: a random split tests on the neighbours and "
             "contemporaries of the training transactions. Expect less on future ones."
         )
     if result["evaluated_on"] == "validation":
-        said.append(
+        sentences.append(
             "These results are optimistic: no later step has labels yet, so they come from the "
             "validation steps, on which the model and its threshold were chosen."
         )
     if drift := result["drift"]:
         rate = drift["rate"]
         steps = span([drift["since"], result["steps"][-1]], run.manifest.window_days)
-        said.append(
+        sentences.append(
             f"The model has decayed: on {steps} its {TITLES[rate]} is {drift[rate]:.2f}, against "
             f"{result['validation'][rate]:.2f} on validation. Retrain it on the newest labels "
             "with `txsift ml train --until last`."
         )
     if result["positives_only"]:
-        said.append(
+        sentences.append(
             "There are too few licit labels, so every unlabelled transaction counts as licit. "
             "Precision is therefore a lower bound, and recall at the alert budget is the figure "
             "to trust." + " Scores are a ranking, not probabilities." * run.manifest.positives_only
@@ -81,11 +82,11 @@ def warnings(result: Result, run: Run) -> list[str]:
     if coverage and all(counts["transactions"] for counts in coverage.values()):
         illicit, licit = (c["with_addresses"] / c["transactions"] for c in coverage.values())
         if abs(illicit - licit) > COVERAGE_GAP:
-            said.append(
+            sentences.append(
                 f"Addresses are loaded for {illicit:.0%} of the illicit transactions and "
                 f"{licit:.0%} of the others, which can give the label away. Trust the results on "
                 "transactions with addresses, and scrape the rest."
             )
     if coverage is None and run.manifest.with_addresses:
-        said.append("The model relies on addresses, and none is loaded for these steps.")
-    return said + [STALE] * result["stale"]
+        sentences.append("The model relies on addresses, and none is loaded for these steps.")
+    return sentences + [STALE] * result["stale"]

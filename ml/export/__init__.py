@@ -50,7 +50,7 @@ def subgraph(
         raise TxsiftError(f"The graph has no step {step}; `txsift stats` shows what it has.")
     [raw] = found
 
-    # Everything is put in an order of its own, so that nothing depends on how Neo4j stores it.
+    # Sort everything, so that no result depends on the order in which Neo4j stores it.
     txs = _frame(raw["txs"], _TX_TYPES).sort_values("id")
     order = txs.index.to_numpy()
     position = np.argsort(order)

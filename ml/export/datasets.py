@@ -7,6 +7,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +23,36 @@ from cypher.support.threads import progress
 from ml import export
 from ml.features import ADDRESS_FEATURES, address_features, named_features
 from ml.optional import require_dgl
+from ml.outputs import check_folder
 from ml.subgraph import ADDRESS_TYPES, AMOUNT_COLUMNS, Subgraph
 
 FORMAT = 1
 
 
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    steps: list[int]
+    rows: dict[str, int]  # of each table
+
+
+def check_export(folder: Path, dgl: bool) -> None:
+    """Refuse what can be refused without the graph."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise TxsiftError(f"{folder} is in use; name a new or empty folder with --out")
+    check_folder(folder)
+    check_folder(folder.resolve().parent)  # where it is written, before it gets its name
+    if dgl:
+        require_dgl("--format dgl")
+
+
 def write_dataset(
     graph: Graph, folder: Path, steps: Sequence[int], scope: str = "all", dgl: bool = False
-) -> dict[str, int]:
-    """Write `steps` to a new folder, one at a time. Returns the number of rows of each table."""
+) -> Exported:
+    """Write `steps` to a new folder, one at a time."""
     if not steps:
         raise EmptyGraphError
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise TxsiftError(f"{folder} is in use; name a new or empty folder with --out")
+    check_export(folder, dgl)
     before = _digests(graph, max(steps))
     counts: Counter[str] = Counter()
     with whole(folder.resolve()) as draft, ExitStack() as files:
@@ -64,7 +82,7 @@ def write_dataset(
             "address_features": ADDRESS_FEATURES,
         }
         (draft / "export.json").write_text(json.dumps(about, indent=2))
-    return dict(counts)
+    return Exported(folder, list(steps), dict(counts))
 
 
 def _digests(graph: Graph, last: int) -> dict[int, str]:

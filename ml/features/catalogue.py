@@ -1,16 +1,48 @@
-"""Every named feature, with what it is called in plain language."""
+"""Every named feature, with its title and its reason in plain language."""
 
-from ml.features import labels, local, neighbourhoods
+import math
+
+from ml.features import labels, local_catalogue, neighbourhoods
 from ml.features.feature import MAGNN, SUPPLIED, Feature
+from ml.features.wording import Sentence, number
 
-MAGNN_LOGIT = Feature("magnn_logit", "MAGNN's log-odds that it is illicit", MAGNN)
+MAGNN_LOGIT = Feature(
+    "magnn_logit",
+    "MAGNN's log-odds that it is illicit",
+    MAGNN,
+    Sentence("The graph network MAGNN gives it log-odds of {n}", "MAGNN gave it no score"),
+)
+# Stands for all the dimensions of an encoder's embedding together, and so has no value.
+EMBEDDING = Feature(
+    "pattern of its neighbourhood (embedding)",
+    "pattern of its neighbourhood (embedding)",
+    MAGNN,
+    lambda value, inputs: "The pattern of its neighbourhood, as the graph network encodes it",
+)
 
 CATALOGUE = {
     feature.name: feature
-    for feature in (*local.FEATURES, *neighbourhoods.FEATURES, *labels.FEATURES, MAGNN_LOGIT)
+    for feature in (
+        *local_catalogue.FEATURES,
+        *neighbourhoods.FEATURES,
+        *labels.FEATURES,
+        MAGNN_LOGIT,
+    )
 }
 
 
 def describe(name: str) -> Feature:
-    """A named feature's entry; any other name is a supplied column's."""
-    return CATALOGUE.get(name) or Feature(name, name.replace("_", " "), SUPPLIED)
+    """A named feature's entry. Any other name is taken for a supplied column."""
+    if name == EMBEDDING.name:
+        return EMBEDDING
+    return CATALOGUE.get(name) or _supplied(name)
+
+
+def _supplied(name: str) -> Feature:
+    title = name.replace("_", " ")
+    return Feature(
+        name,
+        title,
+        SUPPLIED,
+        lambda value, inputs: f"Its {title} is {'blank' if math.isnan(value) else number(value)}",
+    )

@@ -1,6 +1,6 @@
-"""What is known of a feature besides its values."""
+"""A feature's description: its name, title and group, and how to say its value in words."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 AMOUNTS = "amounts"
@@ -12,13 +12,13 @@ LABELS = "earlier labels"
 SUPPLIED = "supplied columns"
 MAGNN = "MAGNN"
 
+# From the feature's value and all of the transaction's inputs by name, to a sentence.
+type Reason = Callable[[float, Mapping[str, float]], str]
+
 
 @dataclass(frozen=True)
 class Feature:
     name: str
-    title: str  # in plain language, as reasons show it
-    group: str  # what the ablation leaves out together
-
-
-def features(group: str, titles: Mapping[str, str]) -> tuple[Feature, ...]:
-    return tuple(Feature(name, title, group) for name, title in titles.items())
+    title: str  # in plain language, for tables and charts
+    group: str  # the ablation leaves out one group at a time
+    reason: Reason

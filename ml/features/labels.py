@@ -1,11 +1,12 @@
 """Features from the labels of earlier steps.
 
 Illicit senders hardly ever return, but the services that they withdraw from and pay into do. So
-each label is carried along several walks to the addresses around it, and a later transaction
-collects what lies at the ends of its own walks.
+each label is spread along several random walks to the addresses around it, and a later transaction
+collects the labels at the ends of its own walks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,15 @@ from numpy.typing import NDArray
 from ml.features.feature import LABELS, Feature
 from ml.features.neighbourhoods import NEIGHBOURHOODS
 from ml.features.walks import Hops, Values, Walk
+from ml.features.wording import Sentence, percent
 from ml.subgraph import ILLICIT, LICIT, Subgraph
 
-WINDOW = 48  # labelled steps that are remembered, which bounds the cost of scoring a step
-HALF_LIVES = (6, 1)  # in labelled steps: of a record, and of a recent record
-FAINT = 0.00471  # of one label; less is not kept. No simple fraction, or rounding would decide.
+WINDOW = 48  # the labelled steps that features look back over, which bounds their cost
+HALF_LIVES = (6, 1)  # of a label's weight, in labelled steps: normally, and in `*_recent_*`
+# An address that gets less of a label is dropped. Not a round number, so that float error cannot
+# tip the comparison.
+MIN_WEIGHT = 0.00471
+WEAK_EVIDENCE = 0.05  # a tenth of what one label gives; below it, a reason says so
 
 ROUTES = {
     "senders": Walk(end="senders"),
@@ -32,115 +37,148 @@ ROUTES = {
 }
 
 
-class Record(NamedTuple):
-    """Labels that were carried along the route `left`, and are collected along `found`."""
+class Lookup(NamedTuple):
+    """Labels that were spread along the route `spread`, and are collected along `collect`.
 
-    title: str
-    left: str
-    found: str
+    `where` completes "labelled transactions ...".
+    """
+
+    where: str
+    spread: str
+    collect: str
     recent: bool = False
 
 
-RECORDS = {
-    "senders": Record("its senders", "senders", "senders"),
-    "receivers": Record("earlier payments to its receivers", "receivers", "receivers"),
-    "senders_paid": Record("earlier payments to its senders", "receivers", "senders"),
-    "receivers_sent": Record("its receivers", "senders", "receivers"),
-    "sources": Record("earlier payments with the same source", "sources", "sources"),
-    "destinations": Record(
-        "earlier payments with the same destination", "destinations", "destinations"
-    ),
-    "near": Record("the addresses within 3 hops", "near", "near"),
-    "far": Record("the addresses within 16 hops", "far", "far"),
-    "community": Record("its community of addresses", "community", "community"),
-    "far_senders": Record("the senders within 16 hops", "senders", "far"),
-    "community_senders": Record("the senders in its community", "senders", "community"),
+LOOKUPS = {
+    "senders": Lookup("sent by its senders", "senders", "senders"),
+    "receivers": Lookup("that paid its receivers", "receivers", "receivers"),
+    "senders_paid": Lookup("that paid its senders", "receivers", "senders"),
+    "receivers_sent": Lookup("sent by its receivers", "senders", "receivers"),
+    "sources": Lookup("with the same source of funds", "sources", "sources"),
+    "destinations": Lookup("with the same destination of funds", "destinations", "destinations"),
+    "near": Lookup("within 3 hops", "near", "near"),
+    "far": Lookup("within 16 hops", "far", "far"),
+    "community": Lookup("linked to it by shared addresses", "community", "community"),
+    "far_senders": Lookup("sent by addresses within 16 hops", "senders", "far"),
+    "community_senders": Lookup("sent by addresses linked to its own", "senders", "community"),
 }
-RECORDS |= {
-    f"{name}_recent": RECORDS[name]._replace(recent=True)
+LOOKUPS |= {
+    f"{name}_recent": LOOKUPS[name]._replace(recent=True)
     for name in ("senders", "receivers", "near", "far", "community")
 }
-# One transaction shows little of its past, and those that it is grouped with show more.
-_SHARED = {
-    "sources": "the sources",
-    "destinations": "the destinations",
-    "community": "the communities",
+# One transaction has few links to the past, so these lookups are also averaged over its peers.
+_AVERAGED = {
+    "sources": "with the same source of funds as",
+    "destinations": "with the same destination of funds as",
+    "community": "linked by shared addresses to",
 }
 _PEERS = ("cospenders", "copayers", "merged")
-_MEASURES = {"illicit": "illicit record", "other": "non-illicit record", "share": "illicit share"}
 
-_TITLES = {
-    **{name: record.title + " lately" * record.recent for name, record in RECORDS.items()},
+# By the start of a feature's name: which labelled transactions it counts, in words.
+_COUNTED = {
     **{
-        f"{peers}_{name}": f"{title} of {NEIGHBOURHOODS[peers].title}"
+        name: ("recent" if lookup.recent else "earlier", lookup.where)
+        for name, lookup in LOOKUPS.items()
+    },
+    **{
+        f"{peers}_{name}": ("earlier", f"{link} {NEIGHBOURHOODS[peers].title}")
         for peers in _PEERS
-        for name, title in _SHARED.items()
+        for name, link in _AVERAGED.items()
     },
 }
+
+
+def _evidence_feature(name: str, when: str, kind: str, where: str) -> Feature:
+    none = f"There is no {when} {kind} transaction {where}"
+    some = f"There are {when} {kind} transactions {where} (evidence {{n}} on a scale of 0 to 1)"
+    title = f"evidence of {when} {kind} transactions {where}"
+    return Feature(name, title, LABELS, Sentence(some, unknown=none, none=none))
+
+
+def _share_reason(prefix: str, value: float, inputs: Mapping[str, float]) -> str:
+    """The model's input is smoothed towards a prior of 0.1. This states only what was observed."""
+    when, where = _COUNTED[prefix]
+    illicit = inputs[f"{prefix}_illicit"]
+    evidence = illicit + inputs[f"{prefix}_other"]
+    if not evidence > 0:  # or NaN, where the transaction has no peers
+        return f"There is no {when} labelled transaction {where}"
+    caveat = ", on weak evidence" if evidence < WEAK_EVIDENCE else ""
+    share = percent(illicit / evidence)
+    return f"Of the {when} labelled transactions {where}, {share} were illicit{caveat}"
+
+
 FEATURES = tuple(
-    Feature(f"{name}_{measure}", f"{words} of {title}", LABELS)
-    for name, title in _TITLES.items()
-    for measure, words in _MEASURES.items()
+    feature
+    for prefix, (when, where) in _COUNTED.items()
+    for feature in (
+        _evidence_feature(f"{prefix}_illicit", when, "illicit", where),
+        _evidence_feature(f"{prefix}_other", when, "non-illicit", where),
+        Feature(
+            f"{prefix}_share",
+            f"illicit share of {when} labelled transactions {where}",
+            LABELS,
+            partial(_share_reason, prefix),
+        ),
+    )
 )
 LABELLED = tuple(feature.name for feature in FEATURES)
 
 
-class Trace(NamedTuple):
-    """What later steps may learn from one step's labels. Addresses are kept as hashes."""
+class AddressLabels(NamedTuple):
+    """One step's labels, spread over its addresses for later steps to look up."""
 
-    addresses: NDArray[np.uint64]  # in order
-    labels: NDArray[np.float32]  # (addresses, ROUTES, illicit or not): what each route brought
+    addresses: NDArray[np.uint64]  # hashes, sorted
+    labels: NDArray[np.float32]  # (addresses, ROUTES, illicit or not): the weight from each route
 
 
-def trace(subgraph: Subgraph, targets: NDArray[np.int8]) -> Trace:
+def spread_labels(subgraph: Subgraph, targets: NDArray[np.int8]) -> AddressLabels:
     """`targets` has the label that may be known of each transaction, or UNKNOWN."""
     hops = Hops(subgraph)
     classes = np.column_stack([targets == ILLICIT, targets == LICIT]).astype(np.float64)
     labels = np.stack([route.scatter(hops, classes) for route in ROUTES.values()], axis=1)
     keys = _hashes(subgraph)
-    kept = np.flatnonzero(labels.max(axis=(1, 2)) > FAINT)
-    kept = kept[np.argsort(keys[kept])]
-    return Trace(keys[kept], labels[kept].astype(np.float32))
+    reached = np.flatnonzero(labels.max(axis=(1, 2)) > MIN_WEIGHT)
+    reached = reached[np.argsort(keys[reached])]
+    return AddressLabels(keys[reached], labels[reached].astype(np.float32))
 
 
-def remembered(labelled_steps: Sequence[int], step: int, known_until: int) -> list[int]:
-    """Those of the ordered `labelled_steps` whose traces `step` gets: never its own."""
-    return [earlier for earlier in labelled_steps if earlier <= min(known_until, step - 1)][
-        -WINDOW:
-    ]
+def label_window(labelled_steps: Sequence[int], step: int, known_until: int) -> list[int]:
+    """Those of the sorted `labelled_steps` whose labels `step` may use: never its own."""
+    last = min(known_until, step - 1)
+    return [earlier for earlier in labelled_steps if earlier <= last][-WINDOW:]
 
 
-def label_features(subgraph: Subgraph, traces: Sequence[Trace]) -> pd.DataFrame:
-    """A float32 row for each transaction, from the traces of the `remembered` steps, in order."""
+def label_features(subgraph: Subgraph, history: Sequence[AddressLabels]) -> pd.DataFrame:
+    """A float32 row for each transaction, from the steps of its `label_window`, in order."""
     hops = Hops(subgraph)
-    labels = _recall(_hashes(subgraph), traces)
-    # One label gives a record of a half, and no number of them gives more than 1.
-    standing = labels / (labels.sum(axis=-1, keepdims=True) + 1)
+    labels = _decayed_labels(_hashes(subgraph), history)
+    # One label gives evidence of 0.5, and any number of labels less than 1.
+    evidence = labels / (labels.sum(axis=-1, keepdims=True) + 1)
     found = {}
-    for name, record in RECORDS.items():
-        left = standing[int(record.recent), :, list(ROUTES).index(record.left)]
-        illicit, other = ROUTES[record.found].gather(hops, left).T
+    for name, lookup in LOOKUPS.items():
+        spread = evidence[int(lookup.recent), :, list(ROUTES).index(lookup.spread)]
+        illicit, other = ROUTES[lookup.collect].gather(hops, spread).T
         found[name] = np.column_stack(
             [illicit, other, (illicit + 0.001) / (illicit + other + 0.01)]
         )
     for peers in _PEERS:
-        for name in _SHARED:
+        for name in _AVERAGED:
             found[f"{peers}_{name}"] = NEIGHBOURHOODS[peers].walk.average(hops, found[name])
-    values = np.hstack([found[name] for name in _TITLES], dtype=np.float32)
+    values = np.hstack([found[name] for name in _COUNTED], dtype=np.float32)
     return pd.DataFrame(values, columns=LABELLED, copy=False)
 
 
-def _recall(keys: NDArray[np.uint64], traces: Sequence[Trace]) -> Values:
-    """(HALF_LIVES, keys, ROUTES, 2): the labels that the traces left at these addresses."""
+def _decayed_labels(keys: NDArray[np.uint64], history: Sequence[AddressLabels]) -> Values:
+    """(HALF_LIVES, keys, ROUTES, 2): the decayed sum of the labels at these addresses."""
     labels = np.zeros((len(HALF_LIVES), len(keys), len(ROUTES), 2))
     order = np.argsort(keys)  # searching in order is several times faster
     keys = keys[order]
-    for age, earlier in enumerate(reversed(traces)):
+    for age, earlier in enumerate(reversed(history)):
         if len(earlier.addresses):
             at = np.searchsorted(earlier.addresses[:-1], keys)
             hit = earlier.addresses[at] == keys
-            fading = 0.5 ** (age / np.array(HALF_LIVES))
-            labels[:, order[hit]] += np.multiply.outer(fading, earlier.labels[at[hit]])
+            decay = 0.5 ** (age / np.array(HALF_LIVES))
+            labels[:, order[hit]] += np.multiply.outer(decay, earlier.labels[at[hit]])
     return labels
 
 

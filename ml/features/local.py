@@ -1,88 +1,17 @@
-"""What a transaction shows by itself: its amounts, its addresses and its place in a chain."""
+"""A transaction's own features: its amounts, its addresses and its place in a chain."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from ml.features.feature import ADDRESSES, AMOUNTS, METAPATHS, SHAPE, features
 from ml.features.walks import Hops, Values, links, ratio
 from ml.subgraph import ADDRESS_TYPES, AMOUNT_COLUMNS, Subgraph
 
-DEEPEST = 40  # hops
+MAX_DEPTH = 40  # hops
 ROUND = 100_000  # satoshis
 
-_ADDRESS_TITLES = {
-    "spends": "payments made in this step",
-    "receipts": "payments received in this step",
-    "steps": "earlier steps of activity",
-    "earlier_spends": "payments made in earlier steps",
-    "earlier_receipts": "payments received in earlier steps",
-    "earlier_sent": "satoshis sent in earlier steps",
-    "earlier_received": "satoshis received in earlier steps",
-    "age": "steps since first seen",
-    "idle": "steps since last seen",
-    "spending": "share of payments that are outgoing",
-}
 _SIDES = {"sender": "senders", "receiver": "receivers"}
-
-FEATURES = (
-    *features(
-        AMOUNTS,
-        {
-            "value": "amount in satoshis",
-            "fee": "fee in satoshis",
-            "size": "size in bytes",
-            "input_count": "number of inputs",
-            "output_count": "number of outputs",
-            "fee_rate": "fee per byte",
-            "fee_share": "fee as a share of the amount",
-            "largest_output": "share of the amount in the largest output",
-            "smallest_output": "smallest output in satoshis",
-            "round_outputs": "share of outputs that are round amounts",
-            "equal_outputs": "outputs of one and the same amount",
-        },
-    ),
-    *features(
-        ADDRESSES,
-        {
-            "senders": "sending addresses",
-            "receivers": "receiving addresses, change apart",
-            "change": "addresses that both send and get change",
-            "new_senders": "share of senders never seen before",
-            **{
-                f"{side}_{name}": f"{side}'s {title}"
-                for side in _SIDES
-                for name, title in _ADDRESS_TITLES.items()
-            },
-        },
-    ),
-    *features(
-        METAPATHS,
-        {
-            "metapath_a": "other payments into its collecting addresses",
-            "metapath_b": "other payments out of its dispersing addresses",
-            "metapath_c": "other payments through its pass-through addresses",
-            "metapath_c_in": "payments into the pass-through addresses it spends from",
-            "metapath_c_out": "payments out of the pass-through addresses it pays",
-        },
-    ),
-    *features(
-        SHAPE,
-        {
-            "fan_in": "funding payments (fan-in)",
-            "fan_out": "onward payments (fan-out)",
-            "fork": "splits in two (1 for yes)",
-            "earlier_parents": "funding payments from earlier steps",
-            "coin_age": "steps since its oldest funding payment",
-            "depth_up": "length of the longest chain before it",
-            "depth_down": "length of the longest chain after it",
-            "peeling_chain": "payments in its peeling chain",
-            "dispersal_tree": "payments in its tree of singly funded payments",
-            "new_address_cluster": "linked payments that all come from new addresses",
-        },
-    ),
-)
 
 
 def local_features(subgraph: Subgraph, hops: Hops) -> dict[str, Values]:
@@ -193,7 +122,7 @@ def _shape(subgraph: Subgraph, hops: Hops) -> dict[str, Values]:
 def _depth(hops: Hops, hop: str) -> Values:
     """Round k finds the transactions from which k hops can be made."""
     depth, going = np.zeros_like(hops.counts[hop]), np.ones_like(hops.counts[hop])
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         going = np.sign(hops.links[hop] @ going)
         depth += going
     return depth

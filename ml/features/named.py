@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ml.features import local, neighbourhoods
+from ml.features import local, local_catalogue, neighbourhoods
 from ml.features.walks import Hops
 from ml.subgraph import Subgraph
 
-LOCAL = tuple(feature.name for feature in local.FEATURES)
+LOCAL = tuple(feature.name for feature in local_catalogue.FEATURES)
 AGGREGATED = tuple(feature.name for feature in neighbourhoods.FEATURES)
 NAMED = LOCAL + AGGREGATED
 

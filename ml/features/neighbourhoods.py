@@ -1,11 +1,15 @@
 """Local features, averaged over the transactions around each one."""
 
+import math
+from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ml.features.feature import AMOUNTS, METAPATHS, NEIGHBOURS, Feature
+from ml.features.feature import AMOUNTS, METAPATHS, NEIGHBOURS, Feature, Reason
 from ml.features.walks import Hops, Values, Walk
+from ml.features.wording import Sentence, percent
 
 
 class Neighbourhood(NamedTuple):
@@ -15,78 +19,137 @@ class Neighbourhood(NamedTuple):
 
 
 NEIGHBOURHOODS = {
-    "parents": Neighbourhood("its funding payments", Walk("parents")),
-    "children": Neighbourhood("its onward payments", Walk("children")),
-    "siblings": Neighbourhood("payments funded alongside it", Walk("parents children")),
-    "merged": Neighbourhood("payments merged with it", Walk("children parents")),
+    "parents": Neighbourhood("its parent transactions", Walk("parents")),
+    "children": Neighbourhood("its child transactions", Walk("children")),
+    "siblings": Neighbourhood(
+        "the transactions that share a parent with it", Walk("parents children")
+    ),
+    "merged": Neighbourhood(
+        "the transactions that share a child with it", Walk("children parents")
+    ),
     "merged_parents": Neighbourhood(
-        "funders of the payments merged with it", Walk("children parents parents")
+        "the parents of transactions that share a child with it", Walk("children parents parents")
     ),
-    "upstream": Neighbourhood("payments upstream", Walk("parents", "parents", 12, 0.8)),
-    "downstream": Neighbourhood("payments downstream", Walk("children", "children", 12, 0.8)),
-    "near": Neighbourhood("payments within 3 hops", Walk("", "linked", 3, 0.6)),
-    "far": Neighbourhood("payments within 16 hops", Walk("", "linked", 16, 0.92)),
-    "copayers": Neighbourhood("payments to its receivers", Walk("receivers payers"), METAPATHS),
+    "upstream": Neighbourhood(
+        "the transactions upstream of it", Walk("parents", "parents", 12, 0.8)
+    ),
+    "downstream": Neighbourhood(
+        "the transactions downstream of it", Walk("children", "children", 12, 0.8)
+    ),
+    "near": Neighbourhood("the transactions within 3 hops", Walk("", "linked", 3, 0.6)),
+    "far": Neighbourhood("the transactions within 16 hops", Walk("", "linked", 16, 0.92)),
+    "copayers": Neighbourhood(
+        "the transactions that pay its receivers", Walk("receivers payers"), METAPATHS
+    ),
     "copayer_parents": Neighbourhood(
-        "funders of the payments to its receivers", Walk("receivers payers parents"), METAPATHS
+        "the parents of transactions that pay its receivers",
+        Walk("receivers payers parents"),
+        METAPATHS,
     ),
-    "cospenders": Neighbourhood("payments by its senders", Walk("senders spenders"), METAPATHS),
-    "inflow": Neighbourhood("payments to its senders", Walk("senders payers"), METAPATHS),
-    "outflow": Neighbourhood("payments by its receivers", Walk("receivers spenders"), METAPATHS),
+    "cospenders": Neighbourhood(
+        "the transactions sent by its senders", Walk("senders spenders"), METAPATHS
+    ),
+    "inflow": Neighbourhood(
+        "the transactions that pay its senders", Walk("senders payers"), METAPATHS
+    ),
+    "outflow": Neighbourhood(
+        "the transactions sent by its receivers", Walk("receivers spenders"), METAPATHS
+    ),
     "outflow_parents": Neighbourhood(
-        "funders of the payments by its receivers", Walk("receivers spenders parents"), METAPATHS
+        "the parents of transactions sent by its receivers",
+        Walk("receivers spenders parents"),
+        METAPATHS,
     ),
     "community": Neighbourhood(
-        "payments linked to it by addresses", Walk("", "addresses users", 6, 0.8), METAPATHS
+        "the transactions linked to it by shared addresses",
+        Walk("", "addresses users", 6, 0.8),
+        METAPATHS,
     ),
 }
 
+
+class Measure(NamedTuple):
+    """A local feature that is averaged. `predicate` completes "These transactions typically"."""
+
+    title: str
+    predicate: str
+
+
 STRUCTURE = {
-    "fan_in": "fan-in",
-    "fan_out": "fan-out",
-    "fork": "rate of splitting in two",
-    "change": "use of change addresses",
-    "depth_up": "chain length behind",
-    "depth_down": "chain length ahead",
-    "sender_spends": "sender activity",
-    "sender_steps": "sender history",
-    "sender_spending": "sender's outgoing share",
-    "receiver_receipts": "receiver activity",
+    "fan_in": Measure("number of parents", "have {n} parent transaction{s}"),
+    "fan_out": Measure("number of children", "have {n} child transaction{s}"),
+    "fork": Measure("frequency of having exactly two children", "have exactly two children"),
+    "change": Measure("use of change addresses", "return change to {n} sending address{es}"),
+    "depth_up": Measure("length of the preceding chain", "follow a chain of {n} transaction{s}"),
+    "depth_down": Measure("length of the following chain", "start a chain of {n} transaction{s}"),
+    "sender_spends": Measure(
+        "sender activity", "have a sender that sent {n} transaction{s} in this step"
+    ),
+    "sender_steps": Measure(
+        "length of sender history", "have a sender that was active in {n} earlier step{s}"
+    ),
+    "sender_spending": Measure("outgoing share of senders", "have a sender that {direction}"),
+    "receiver_receipts": Measure(
+        "receiver activity", "have a receiver that got {n} payment{s} in this step"
+    ),
 }
-MONEY = {"value": "amount", "fee_rate": "fee per byte", "output_count": "number of outputs"}
+MONEY = {
+    "value": Measure("amount", "move {btc}"),
+    "fee_rate": Measure("fee per byte", "pay a fee of {n} satoshi{s} per byte"),
+    "output_count": Measure("number of outputs", "have {n} output{s}"),
+}
 _WITH_MONEY = ("parents", "children", "near", "copayers", "community")
-# A service's customers are unlike each other, while a script repeats itself.
+# Spread tells a service, whose customers differ, from a script, whose transactions are alike.
 _WITH_SPREAD = ("merged", "copayers")
 
 
-def _measures(neighbourhood: str) -> dict[str, str]:
+def _measures(neighbourhood: str) -> dict[str, Measure]:
     return STRUCTURE | MONEY if neighbourhood in _WITH_MONEY else STRUCTURE
 
 
+def _reason(name: str, known: Reason, value: float, inputs: Mapping[str, float]) -> str:
+    """Every transaction has a fan-in, so an unknown mean of it shows an empty neighbourhood."""
+    if math.isnan(inputs.get(f"{name}_fan_in", 0)):
+        return f"This step holds none of {NEIGHBOURHOODS[name].title}"
+    return known(value, inputs)
+
+
+def _fork_reason(subject: str, value: float, inputs: Mapping[str, float]) -> str:
+    """For a flag of 0 or 1, the mean of log2(1 + x) is the share of ones."""
+    return f"{percent(math.log2(1 + value))} of {subject} {STRUCTURE['fork'].predicate}"
+
+
+def _typical(name: str, key: str, measure: Measure) -> Feature:
+    subject, _, group = NEIGHBOURHOODS[name]
+    title = f"typical {measure.title} among {subject}"
+    known: Reason = Sentence(
+        f"{subject.capitalize()} typically {measure.predicate}", f"Not known: {title}"
+    )
+    if key == "fork":
+        known = partial(_fork_reason, subject)
+    group = AMOUNTS if key in MONEY else group
+    return Feature(f"{name}_{key}", title, group, partial(_reason, name, known))
+
+
+def _spread(name: str, key: str, measure: Measure) -> Feature:
+    subject, _, group = NEIGHBOURHOODS[name]
+    title = f"variation in {measure.title} among {subject}"
+    known = Sentence(
+        f"{subject.capitalize()} differ in {measure.title} (spread {{n}}, where 0 is all alike)",
+        unknown=f"Not known: {title}",
+        none=f"{subject.capitalize()} are all alike in {measure.title}",
+    )
+    return Feature(f"{name}_{key}_spread", title, group, partial(_reason, name, known))
+
+
 FEATURES = (
-    *(
-        Feature(
-            f"{name}_{measure}",
-            f"typical {title} of {around.title}",
-            AMOUNTS if measure in MONEY else around.group,
-        )
-        for name, around in NEIGHBOURHOODS.items()
-        for measure, title in _measures(name).items()
-    ),
-    *(
-        Feature(
-            f"{name}_{measure}_spread",
-            f"variety in {title} among {NEIGHBOURHOODS[name].title}",
-            NEIGHBOURHOODS[name].group,
-        )
-        for name in _WITH_SPREAD
-        for measure, title in STRUCTURE.items()
-    ),
+    *(_typical(name, *entry) for name in NEIGHBOURHOODS for entry in _measures(name).items()),
+    *(_spread(name, *entry) for name in _WITH_SPREAD for entry in STRUCTURE.items()),
 )
 
 
 def neighbourhood_features(hops: Hops, local: dict[str, Values]) -> dict[str, Values]:
-    """Means are of log(1 + x), so that no hub drowns the rest, and return to the unit of x."""
+    """Means are of log(1 + x), so that no hub dominates, and are converted back to x's unit."""
     logs = np.log1p(np.column_stack([local[measure] for measure in STRUCTURE | MONEY]))
     columns: dict[str, Values] = {}
     for name, around in NEIGHBOURHOODS.items():
@@ -96,7 +159,7 @@ def neighbourhood_features(hops: Hops, local: dict[str, Values]) -> dict[str, Va
         if name in _WITH_SPREAD:
             squares = around.walk.average(hops, logs[:, : len(STRUCTURE)] ** 2)
             variance = squares - means[:, : len(STRUCTURE)] ** 2
-            variance[variance < 1e-6] = 0  # rounding error, which follows the order of the rows
+            variance[variance < 1e-6] = 0  # float error, which would depend on the order of rows
             names = (f"{name}_{measure}_spread" for measure in STRUCTURE)
             columns |= dict(zip(names, np.sqrt(variance).T, strict=True))
     return columns

@@ -8,16 +8,16 @@ from pkgutil import resolve_name
 from cypher.errors import TxsiftError
 from ml.classifiers import CLASSIFIERS
 from ml.models.interface import Model
+from ml.options import DEFAULT_MODEL
 
-DEFAULT = "detector"
 PAPER_FOREST = "small-forest"
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelEntry:
     title: str
     factory: str  # "module:Class", called with the model's name and a seed
-    rivals: tuple[str, ...] = ()  # trained beside it, for the report to compare it with
+    baselines: tuple[str, ...] = ()  # trained beside it, for the report to compare it with
     without_addresses: str | None = None  # the model to train instead, if this one needs them
 
     @property
@@ -25,13 +25,13 @@ class Entry:
         return resolve_name(self.factory)  # type: ignore[no-any-return]
 
 
-_papers = partial(Entry, factory="ml.models.papers:PaperModel")
+_papers = partial(ModelEntry, factory="ml.models.papers:PaperModel")
 
 MODELS = {
-    DEFAULT: Entry(
+    DEFAULT_MODEL: ModelEntry(
         "boosted detector", "ml.models.detector:Detector", (f"magnn+{PAPER_FOREST}", PAPER_FOREST)
     ),
-    **{name: _papers(recipe.title) for name, recipe in CLASSIFIERS.items()},
+    **{name: _papers(classifier.title) for name, classifier in CLASSIFIERS.items()},
 }
 
 
@@ -52,7 +52,17 @@ def canonical(name: str) -> str:
     return f"{encoder}+{classifier}"
 
 
-def entry(name: str) -> Entry:
+def check(name: str) -> None:
+    """Refuse an unknown model, and one that is certain to need DGL if that is missing."""
+    encoder, _, _ = canonical(name).rpartition("+")
+    if encoder:
+        from ml.encoders import ENCODERS
+
+        if not ENCODERS[encoder].needs_addresses:  # or the classifier may be trained alone
+            ENCODERS[encoder].network()
+
+
+def entry(name: str) -> ModelEntry:
     name = canonical(name)
     if name in MODELS:
         return MODELS[name]
@@ -61,6 +71,6 @@ def entry(name: str) -> Entry:
     encoder, classifier = name.split("+")
     return _papers(
         f"{ENCODERS[encoder].title} with {CLASSIFIERS[classifier].title}",
-        rivals=(classifier,),
+        baselines=(classifier,),
         without_addresses=classifier if ENCODERS[encoder].needs_addresses else None,
     )

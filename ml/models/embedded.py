@@ -1,4 +1,4 @@
-"""An encoder fitted on a split, once a command, for every model that builds on it."""
+"""An encoder fitted on a split, and cached in the store for every model that builds on it."""
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ def example(store: Store, step: int, split: Split | None = None) -> Example:
 
 
 def fitted_encoder(name: str, store: Store, split: Split, seed: int) -> Encoder:
-    """Fitted on "train", and stopped early on "val"."""
+    """FittedModel on "train", and stopped early on "val"."""
 
     def compute() -> Encoder:
         examples = (example(store, step, split) for step in split.steps("train", "val"))

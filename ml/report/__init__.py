@@ -1,1 +1,1 @@
-"""Self-contained HTML reports: the pieces of a page, and the report of a run."""
+"""Self-contained HTML reports of a run and of a backtest. The markup is in templates/."""

@@ -1,51 +1,54 @@
 """The report's table of top alerts."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
+from numpy.typing import NDArray
 
-from cypher.dates import first_day, span
 from cypher.graph import Graph
-from ml.report import neighbourhood
-from ml.report.page import bullets, paragraph, section, table
+from ml.report.metric_tables import Rows, records, step_name
+from ml.report.neighbourhood import picture
 from ml.runs import Run
-from ml.scoring import SATOSHIS, reasons, scored, unseen_steps
-from ml.splits import Split
+from ml.scoring.reasons import top_reasons
+from ml.scoring.scores import scored, unseen_steps
 from ml.store import Store
 from ml.store.workers import Workers
-from ml.subgraph import ILLICIT, LICIT
+from ml.subgraph import ILLICIT, LICIT, SATOSHIS
 
 TOP = 20
 _LABELS = {ILLICIT: "illicit", LICIT: "licit"}
 
 
-def top_alerts(store: Store, run: Run, split: Split, workers: Workers) -> Markup:
+@dataclass(frozen=True)
+class TopAlerts:
+    """`rows` are the highest of the `count` alerts on `steps`, highest first."""
+
+    steps: list[int]
+    count: int
+    rows: Rows
+
+
+def top_alerts(graph: Graph, store: Store, run: Run, workers: Workers) -> TopAlerts:
     """The highest scores, leaving out the transactions whose labels the model was given."""
-    steps = unseen_steps(store, run)
+    steps, labelled = unseen_steps(store, run), run.split(store.labels(graph)).rows
     store.fill(workers, steps)
-    taught = split.rows[split.rows["part"] != "test"]
+    trained_on = labelled[labelled["part"] != "test"]
     count, best = 0, pd.DataFrame()
     found = workers.map(partial(_alerts, store, run), steps, "Finding alerts")
     for step, alerts in zip(steps, found, strict=True):
-        new = alerts[~alerts["id"].isin(taught.loc[taught["step"] == step, "id"])]
+        new = alerts[~alerts["id"].isin(trained_on.loc[trained_on["step"] == step, "id"])]
         count += len(new)
         best = pd.concat([best, new]).nlargest(TOP, "score")
-    where = span(steps, run.manifest.window_days)
-    said = f"{count:,} new alerts on {where}, labelled or not. Alerts are {run.main.rule}."
     if best.empty:
-        return section("Top alerts", paragraph(said))
-    rows = pd.concat(
+        return TopAlerts(steps, count, [])
+    table = pd.concat(
         _described(store, run, step, best.index[best["step"] == step].to_numpy())
         for step in best["step"].unique().tolist()
     )
-    rows = rows.sort_values("score", ascending=False, kind="stable").dropna(axis=1, how="all")
-    return section(
-        "Top alerts",
-        paragraph(said, "`txsift ml score --out FILE` lists them all."),
-        table(rows, f"Click a heading to sort. {neighbourhood.KEY}", sortable=True),
-    )
+    table = table.sort_values("score", ascending=False, kind="stable").dropna(axis=1, how="all")
+    return TopAlerts(steps, count, records(table))
 
 
 def _alerts(store: Store, run: Run, graph: Graph, step: int) -> pd.DataFrame:
@@ -53,17 +56,17 @@ def _alerts(store: Store, run: Run, graph: Graph, step: int) -> pd.DataFrame:
     return rows.loc[rows["alert"], ["id", "step", "score"]]
 
 
-def _described(store: Store, run: Run, step: int, positions: np.ndarray) -> pd.DataFrame:
-    rows, subgraph, days = scored(store, run, step), store.subgraph(step), run.manifest.window_days
+def _described(store: Store, run: Run, step: int, positions: NDArray[np.int64]) -> pd.DataFrame:
+    rows, subgraph = scored(store, run, step), store.subgraph(step)
     chosen = rows.iloc[positions]
-    why = reasons.top_reasons(run.model().explain(store, step, positions))
-    cells = {
-        "transaction": [Markup("<code>{}</code>").format(tx) for tx in chosen["id"]],
-        "step": [str(step if days is None else first_day(step, days))] * len(chosen),
-        "score": chosen["score"].tolist(),
-        "label": [_LABELS.get(label, "none") for label in chosen["label"]],
-        "BTC": (chosen["value"] / SATOSHIS).tolist(),
-        "reasons": [bullets(*words) for words in why],
-        "neighbourhood": [neighbourhood.picture(subgraph, rows, tx) for tx in positions],
-    }
-    return pd.DataFrame(cells, dtype=object)  # a text column would turn Markup into plain text
+    return pd.DataFrame(
+        {
+            "transaction": chosen["id"].tolist(),
+            "step": step_name(step, run.manifest.window_days),
+            "score": chosen["score"].tolist(),
+            "label": [_LABELS.get(label, "none") for label in chosen["label"]],
+            "BTC": (chosen["value"] / SATOSHIS).tolist(),
+            "reasons": top_reasons(run.model().explain(store, step, positions)),
+            "neighbourhood": [picture(subgraph, rows, tx) for tx in positions.tolist()],
+        }
+    )

@@ -21,11 +21,10 @@ def difference(graph: Graph) -> str | None:
     """What shows that this is not Elliptic with its 165 features; None if nothing does."""
     if not has_columns(export.feature_names(graph)):
         return f"it does not have Elliptic's {len(COLUMNS)} feature columns"
-    stats = counts.stats(graph)
-    if any(stats[name] != count for name, count in COUNTS.items()):
+    if not COUNTS.items() <= counts.stats(graph).items():
         return "its numbers of transactions, payments and labels are not Elliptic's"
-    # Counts and width can be copied. The published values were standardised over all 49 steps,
-    # which a sample, a splice or an imitation of them is not.
+    # Other data can have the same counts and columns. But the published values were standardised
+    # over all 49 steps, which does not hold for a sample or an imitation of them.
     standardised = [
         abs(column["mean"]) < TOLERANCE and abs(column["deviation"] - 1) < TOLERANCE
         for column in graph.read("reproduce/moments", columns=PROBED)

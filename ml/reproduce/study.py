@@ -1,14 +1,14 @@
-"""What both papers' experiments stand on: a split, its features, and jobs that resume."""
+"""What both papers' experiments share: a split, its features, and jobs that resume."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol, TypedDict
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cypher.counts import PARTS
 from cypher.dates import span
@@ -16,8 +16,8 @@ from cypher.errors import ChangedGraphError, TxsiftError
 from cypher.graph import Graph
 from ml import splits
 from ml.evaluation import metrics
-from ml.optional import Unavailable
-from ml.reproduce.kept import Kept, Record
+from ml.evaluation.results import Metrics
+from ml.reproduce.checkpoints import Checkpoints, JobResult
 from ml.splits import Split
 from ml.store import Store
 from ml.store.workers import Workers
@@ -25,9 +25,9 @@ from ml.subgraph import ILLICIT, LICIT
 
 log = logging.getLogger(__name__)
 
-# As scikit-learn's `predict`, where a tied vote is licit. A sum of votes is off by a rounding.
+# As scikit-learn's `predict`, where a tied vote is licit. The margin covers float error.
 BOUNDARY = 0.5 + 1e-9
-FEWEST_CASES = 4  # of each class: the experiments divide training and test cases further
+MIN_CASES = 4  # of each class: the experiments divide training and test cases further
 
 
 class Job(Protocol):
@@ -37,12 +37,12 @@ class Job(Protocol):
 
 @dataclass(frozen=True)
 class Study:
-    """Small enough to travel to a worker. Every matrix has a row for each of `split.rows`."""
+    """Small enough to send to a worker. Every matrix has a row for each of `split.rows`."""
 
     store: Store
     split: Split
     feature_sets: dict[str, tuple[str, ...]]
-    kept: Kept
+    checkpoints: Checkpoints
     window_days: int | None
 
     def features(self, step: int, feature_set: str) -> pd.DataFrame:
@@ -56,7 +56,7 @@ class Study:
         of_step = partial(self.features, feature_set=feature_set)
         return self.store.memo(f"matrix-{feature_set}", lambda: self.gather(of_step))
 
-    def gather(self, of_step: Callable[[int], Any]) -> NDArray[np.float32]:
+    def gather(self, of_step: Callable[[int], ArrayLike]) -> NDArray[np.float32]:
         """The split's rows, out of tables with a row for each of a step's transactions."""
         blocks = []
         for step, ids in self.split.rows.groupby("step")["id"]:
@@ -68,27 +68,28 @@ class Study:
     def span(self, *parts: str) -> str:
         return span(self.split.steps(*parts), self.window_days)
 
-    def run[AnyJob: Job](
-        self, work: Callable[[Study, AnyJob], Record], jobs: Sequence[AnyJob], workers: Workers
-    ) -> dict[AnyJob, Record]:
-        """Each job's result. One that cannot run here has only `missing`, which says why."""
-        if done := sum(self.kept.has(job.name) for job in jobs):
+    def run[AnyJob: Job, Result: JobResult](
+        self,
+        work: Callable[[Study, AnyJob], Result],
+        kind: type[Result],
+        jobs: Sequence[AnyJob],
+        workers: Workers,
+    ) -> dict[AnyJob, Result]:
+        """Each job's result, from its checkpoint or else from `work`."""
+        if done := sum(self.checkpoints.has(job.name) for job in jobs):
             log.info("Resuming: %d of %d jobs were done on this data before", done, len(jobs))
-        results = workers.map(partial(_resumed, work, self), jobs, "Experiments")
+        results = workers.map(partial(_resumed, work, kind, self), jobs, "Experiments")
         return dict(zip(jobs, results, strict=True))
 
 
-def _resumed[AnyJob: Job](
-    work: Callable[[Study, AnyJob], Record], study: Study, _: Graph, job: AnyJob
-) -> Record:
-    try:
-        return study.kept.record(job.name, partial(work, study, job))
-    except Unavailable as error:  # not kept, so that it runs once the library is there
-        return {"missing": str(error)}
+def _resumed[AnyJob: Job, Result: JobResult](
+    work: Callable[[Study, AnyJob], Result], kind: type[Result], study: Study, _: Graph, job: AnyJob
+) -> Result:
+    return study.checkpoints.result(job.name, kind, partial(work, study, job))
 
 
 def read_steps(graph: Graph, store: Store, labels: pd.DataFrame, workers: Workers) -> None:
-    """Export the labelled steps. Work is kept under their digests, so those must still hold."""
+    """Export the labelled steps. Checkpoints are named by their digests, which must not change."""
     store.fill(workers, sorted(map(int, labels["step"].unique())))
     if graph.digests() != store.digests:
         raise ChangedGraphError
@@ -116,8 +117,8 @@ def paper_split(
         )
     for part, purpose in zip(PARTS, ("train", "validate", "test"), strict=True):
         label, fewest = (
-            split.rows["label"][among(split, part)],
-            1 if part == "val" else FEWEST_CASES,
+            split.rows["label"][in_parts(split, part)],
+            1 if part == "val" else MIN_CASES,
         )
         for name, value in (("illicit", ILLICIT), ("licit", LICIT)):
             if (count := int((label == value).sum())) < fewest:
@@ -128,25 +129,35 @@ def paper_split(
     return split
 
 
-def among(split: Split, *parts: str) -> NDArray[np.bool_]:
+def in_parts(split: Split, *parts: str) -> NDArray[np.bool_]:
     return split.rows["part"].isin(parts).to_numpy()
 
 
-def judge(rows: pd.DataFrame, scores: NDArray[np.float64]) -> Record:
+def measure(rows: pd.DataFrame, scores: NDArray[np.float64]) -> Metrics:
     """The six metrics and the confusion matrix, at the classifier's own boundary."""
     return metrics.measure(rows["label"], scores, scores > BOUNDARY)
 
 
-def by_period(study: Study, scores: NDArray[np.float64]) -> list[Record]:
+class PeriodF1(TypedDict):
+    """A row of the table `periods`."""
+
+    on: str
+    illicit: int
+    f1: float | None
+    f1_low: float | None
+    f1_high: float | None
+
+
+def by_period(study: Study, scores: NDArray[np.float64]) -> list[PeriodF1]:
     """F1 with its interval, on the test steps and on Elliptic's two periods."""
-    rows = study.split.rows[among(study.split, "test")].assign(
+    rows = study.split.rows[in_parts(study.split, "test")].assign(
         score=scores, alert=scores > BOUNDARY
     )
     periods = {study.span("test"): metrics.summarise(rows)} | {
         f"steps {period['steps']}": period for period in metrics.periods(rows, study.store.steps)
     }
     return [
-        {"on": name, "illicit": result["illicit"], "f1": result["f1"]}
-        | dict(zip(("f1_low", "f1_high"), result["intervals"].get("f1", [None] * 2), strict=True))
+        PeriodF1(on=name, illicit=result["illicit"], f1=result["f1"], f1_low=low, f1_high=high)
         for name, result in periods.items()
+        for low, high in [result["intervals"].get("f1", (None, None))]
     ]

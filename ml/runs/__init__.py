@@ -2,7 +2,7 @@
 
 run.json                    the Manifest
 split.parquet               each labelled transaction's partition
-MODEL/                      a fitted model's own files, for the run's model and each rival
+MODEL/                      a fitted model's own files, for the run's model and each baseline
 MODEL.validation.parquet    its scores on validation, from before the refit
 """
 
@@ -16,7 +16,7 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import pandas as pd
 from pydantic import BaseModel, Field, StringConstraints
@@ -25,7 +25,8 @@ from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import models
-from ml.models.interface import Model
+from ml.models.interface import Findings, Model
+from ml.options import TrainOptions
 from ml.runs.alerts import AlertRule
 from ml.splits import Split
 from ml.store import Store
@@ -36,24 +37,31 @@ FORMAT = 1
 MANIFEST = "run.json"
 
 
-class TrainOptions(BaseModel, frozen=True, extra="forbid"):
-    model: str = models.DEFAULT
-    until: int | Literal["last"] | None = None  # None holds out labelled steps, to test on
-    split: Literal["temporal", "random"] = "temporal"
-    seed: int = Field(default=42, ge=0, lt=2**31)
-    alerts_per_step: int | None = Field(default=None, ge=1)  # None fits a threshold
-    compare: bool = True  # whether to train the model's rivals too
+__all__ = [
+    "MANIFEST",
+    "FittedModel",
+    "Manifest",
+    "Run",
+    "RunSummary",
+    "TrainOptions",
+    "checksums",
+    "data_digest",
+    "describe_runs",
+    "saved_runs",
+]
 
 
-class Fitted(BaseModel):
+class FittedModel(BaseModel):
     name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9+-]+$")]
     title: str
     rule: AlertRule
     probabilities: bool
-    findings: dict[str, Any]
+    findings: Findings
 
 
 class Manifest(BaseModel):
+    """The content of run.json."""
+
     format: int = FORMAT
     release: str
     created: datetime
@@ -66,14 +74,14 @@ class Manifest(BaseModel):
     data_digest: str
     feature_names: tuple[str, ...]
     window_days: int | None
-    models: list[Fitted] = Field(min_length=1)  # the run's own, then its rivals
+    models: list[FittedModel] = Field(min_length=1)  # the run's own, then its baselines
     notes: list[str]
     files: dict[str, str]  # the SHA-256 of every other file
 
 
 @dataclass(frozen=True)
 class Run:
-    """Holds no model, so it can travel to a worker that shares `folder`."""
+    """Holds no model, so it can be sent to a worker that shares `folder`."""
 
     folder: Path
     manifest: Manifest
@@ -98,14 +106,20 @@ class Run:
         return self.folder.name
 
     @property
-    def main(self) -> Fitted:
+    def trained_on(self) -> str:
+        """Its training and validation steps, in words."""
+        manifest = self.manifest
+        return span(manifest.train_steps + manifest.val_steps, manifest.window_days)
+
+    @property
+    def main(self) -> FittedModel:
         return self.manifest.models[0]
 
-    def model(self, fitted: Fitted | None = None) -> Model:
+    def model(self, fitted: FittedModel | None = None) -> Model:
         with _reading(self.folder):
             return _load(self.folder, (fitted or self.main).name, self.manifest.options.seed)
 
-    def validation(self, fitted: Fitted) -> pd.DataFrame:
+    def validation(self, fitted: FittedModel) -> pd.DataFrame:
         with _reading(self.folder):
             return pd.read_parquet(self.folder / f"{fitted.name}.validation.parquet")
 
@@ -130,21 +144,21 @@ class Run:
         with _reading(self.folder):
             if changed := self.manifest.files.items() - checksums(self.folder).items():
                 raise ValueError(f"{min(changed)[0]} is missing or has changed")
-        cure = "train on this graph with `txsift ml train`"
+        advice = "train on this graph with `txsift ml train`"
         pairs = zip_longest(self.manifest.feature_names, store.feature_names)
         for column, (trained, present) in enumerate(pairs, 1):
             if trained != present:
                 trained, present = ("absent" if n is None else repr(n) for n in (trained, present))
                 raise TxsiftError(
                     f"feature column {column} is {trained} in run {self.name} and {present} in "
-                    f"the graph; load the same columns, or {cure}"
+                    f"the graph; load the same columns, or {advice}"
                 )
         if self.manifest.window_days != graph.window_days:
             trained, present = (
                 "numbered steps" if days is None else f"steps of {days} days"
                 for days in (self.manifest.window_days, graph.window_days)
             )
-            raise TxsiftError(f"run {self.name} has {trained} and the graph {present}; {cure}")
+            raise TxsiftError(f"run {self.name} has {trained} and the graph {present}; {advice}")
 
 
 def saved_runs(runs: Path) -> list[str]:
@@ -152,19 +166,25 @@ def saved_runs(runs: Path) -> list[str]:
     return sorted(path.parent.name for path in runs.glob(f"[0-9]*/{MANIFEST}"))
 
 
-def describe_runs(runs: Path) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class RunSummary:
+    run: str
+    model: str
+    trained_on: str
+    split: str
+    seed: int
+
+
+def describe_runs(runs: Path) -> list[RunSummary]:
     rows = []
     for name in saved_runs(runs):
         try:
-            manifest = Run.open(runs, name).manifest
+            run = Run.open(runs, name)
         except TxsiftError as error:  # one damaged run must not hide the others
             log.warning("%s", error)
             continue
-        steps = span(manifest.train_steps + manifest.val_steps, manifest.window_days)
-        settings = manifest.options.model_dump(include={"split", "seed"})
-        rows.append(
-            {"run": name, "model": manifest.models[0].name, "trained_on": steps, **settings}
-        )
+        options = run.manifest.options
+        rows.append(RunSummary(name, run.main.name, run.trained_on, options.split, options.seed))
     return rows
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cypher.errors import TxsiftError
 from cypher.support.files import whole
+from ml.outputs import check_file
 from ml.subgraph import ILLICIT
 
 FIRST_COLUMNS = ["id", "step", "score", "alert"]
@@ -30,7 +30,7 @@ class AlertRule:
         per_step: int | None = None,
         positives_only: bool = False,
     ) -> AlertRule:
-        """The threshold with the best F1 on validation, of those that spare half the licit rows.
+        """The threshold with the best F1, among those that flag at most half the licit rows.
 
         Without licit labels F1 is unknown, and recall² / alerts, which is proportional to
         precision times recall, stands in for it (Lee and Liu, 2003).
@@ -70,10 +70,7 @@ def ranks(scores: NDArray[np.float64]) -> NDArray[np.int64]:
 
 def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
     """Write scored rows, frame by frame, whole or not at all. Labels are left out."""
-    if path.exists() and not path.is_file():  # a device or a pipe would be replaced, not written
-        raise TxsiftError(f"{path} is not an ordinary file; name one to write the CSV to")
-    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
-        raise TxsiftError(f"scores are written as CSV; call the file {path.stem}.csv")
+    check_file(path, "CSV")
     with whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for frame in frames:
             rest = frame.columns.difference([*FIRST_COLUMNS, "label"], sort=False)

@@ -1,7 +1,9 @@
 """Why a run scores as it does: for one transaction, and over many."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,85 +12,197 @@ from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.queries import query
 from ml.features import describe
+from ml.models.interface import ShapValues
 from ml.runs import Run
-from ml.scoring import cautions, reasons, scored, unseen_steps
+from ml.scoring.reasons import Contribution, contributions
+from ml.scoring.scores import score_warnings, scored, unseen_steps
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 
+if TYPE_CHECKING:
+    import shap
+
 SAMPLE = 500  # transactions, as in the leakage paper
 SAMPLED_STEPS = 16
-ATTENDED = 5
+ATTENDED = 5  # how many of the addresses and neighbours that MAGNN attends to are listed
+
+
+class FeatureImportance(TypedDict):
+    feature: str
+    title: str
+    mean_abs_shap: float
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """The features with the largest mean |SHAP| in a sample of this many `transactions`."""
+
+    run: str
+    transactions: int
+    features: list[FeatureImportance]
+
+
+@dataclass(frozen=True)
+class AttendedAddress:
+    address: str
+    metapath: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class AttendedNeighbour:
+    id: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class ExplainedScore:
+    """One transaction's score, which is number `rank` of the `of` in its step, and its reasons.
+
+    `output`, the model's raw output, is `base` plus the contributions of all features. `query`
+    draws the transaction in Neo4j Browser.
+    """
+
+    run: str
+    id: str
+    step: int
+    score: float
+    alert: bool
+    rank: int
+    of: int
+    base: float
+    output: float
+    contributions: list[Contribution]
+    magnn: bool
+    addresses: list[AttendedAddress]
+    neighbours: list[AttendedNeighbour]
+    query: str
+    warnings: list[str]
+
+
+def shap_explanation(
+    graph: Graph, store: Store, run: Run, transactions: Sequence[str] | None = None
+) -> shap.Explanation:
+    """The run's exact SHAP values, for shap's plots: a row for each of these ids or hashes.
+
+    By default the rows are the sample that `txsift ml explain` ranks the features on.
+    """
+    if transactions is None:
+        return to_shap(sample_shap(graph, store, run))
+    return to_shap(shap_of(graph, store, run, transactions))
+
+
+def to_shap(values: ShapValues) -> shap.Explanation:
+    import shap  # takes seconds, so only those who ask for its objects wait for it
+
+    return shap.Explanation(
+        values.contributions,
+        base_values=np.full(len(values.inputs), values.base),
+        data=values.inputs[values.features].to_numpy(np.float64),
+        feature_names=values.features,
+    )
+
+
+def sample_shap(graph: Graph, store: Store, run: Run, workers: Workers | None = None) -> ShapValues:
+    """The SHAP values of a seeded sample of the steps after training."""
+
+    def compute() -> ShapValues:
+        run.check(graph, store)
+        steps = unseen_steps(store, run)
+        steps = steps[:: -(-len(steps) // SAMPLED_STEPS)]
+        store.fill(workers or InProcess(graph), steps)
+        sizes = [len(store.txs(step)) for step in steps]
+        rng = np.random.default_rng(run.manifest.options.seed)
+        counts = rng.multivariate_hypergeometric(sizes, min(SAMPLE, sum(sizes)))
+        return ShapValues.concat(
+            [
+                run.model().explain(store, step, np.sort(rng.choice(size, count, False)))
+                for step, size, count in zip(steps, sizes, counts, strict=True)
+                if count
+            ]
+        )
+
+    return store.memo(f"shap-sample-{run.name}", compute)
+
+
+def shap_of(graph: Graph, store: Store, run: Run, transactions: Sequence[str]) -> ShapValues:
+    """The SHAP values of the transactions with these ids or hashes, in the order given."""
+    if isinstance(transactions, str) or not len(transactions):
+        raise TxsiftError("give the transactions to explain as a list of one or more ids or hashes")
+    run.check(graph, store)
+    found = pd.DataFrame([_find(graph, store, tx) for tx in transactions], columns=["id", "step"])
+    steps = sorted(found["step"].unique().tolist())
+    store.fill(InProcess(graph), steps)
+    parts = []
+    for step in steps:
+        ids = pd.Index(found.loc[found["step"] == step, "id"])
+        positions = pd.Index(store.txs(step)["id"]).get_indexer(ids).astype(np.int64)
+        parts.append(run.model().explain(store, step, positions))
+    by_step = np.argsort(found["step"].to_numpy(), kind="stable")
+    return ShapValues.concat(parts).take(np.argsort(by_step))
 
 
 def drivers(
     graph: Graph, store: Store, run: Run, top: int = 12, workers: Workers | None = None
-) -> dict[str, Any]:
-    """The features with the largest mean |SHAP| in a sample of the steps after training."""
-    run.check(graph, store)
-    steps = unseen_steps(store, run)
-    steps = steps[:: -(-len(steps) // SAMPLED_STEPS)]
-    store.fill(workers or InProcess(graph), steps)
-    sizes = [len(store.txs(step)) for step in steps]
-    rng = np.random.default_rng(run.manifest.options.seed)
-    counts = rng.multivariate_hypergeometric(sizes, min(SAMPLE, sum(sizes)))
-    tables = []
-    for step, size, count in zip(steps, sizes, counts, strict=True):
-        if count:
-            sample = run.model().explain(store, step, np.sort(rng.choice(size, count, False)))
-            tables.append(pd.DataFrame(sample.contributions, columns=sample.values.columns))
-    effects = pd.concat(tables).abs().mean().nlargest(top)
+) -> Drivers:
+    sample = sample_shap(graph, store, run, workers)
+    effects = pd.DataFrame(sample.contributions, columns=sample.features).abs().mean().nlargest(top)
     features = [
-        {"feature": name, "title": describe(str(name)).title, "mean_abs_shap": float(effect)}
-        for name, effect in effects.items()
+        FeatureImportance(feature=name, title=describe(name).title, mean_abs_shap=float(effect))
+        for name, effect in zip(effects.index, effects, strict=True)
     ]
-    return {"run": run.name, "transactions": int(counts.sum()), "features": features}
+    return Drivers(run.name, len(sample.inputs), features)
 
 
-def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> dict[str, Any]:
-    """The score of the transaction with this id or hash, its reasons, and where MAGNN looked."""
-    run.check(graph, store)
+def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> ExplainedScore:
+    """The score of the transaction with this id or hash, its reasons, and MAGNN's attention."""
+    values = shap_of(graph, store, run, [tx])
+    tx, step = _find(graph, store, tx)
+    rows = scored(store, run, step)
+    [position] = np.flatnonzero(rows["id"] == tx).tolist()
+    attention = run.model().attention(store, step, position)
+    addresses, neighbours = ([], []) if attention is None else _attended(attention, tx)
+    row = rows.iloc[position]
+    return ExplainedScore(
+        run=run.name,
+        id=tx,
+        step=step,
+        score=float(row["score"]),
+        alert=bool(row["alert"]),
+        rank=int(row["rank"]),
+        of=len(rows),
+        base=float(values.base),
+        output=float(values.base + values.contributions.sum()),
+        contributions=contributions(values, top),
+        magnn=attention is not None,
+        addresses=addresses,
+        neighbours=neighbours,
+        query=browser_query(tx, [a.address for a in addresses], [n.id for n in neighbours]),
+        warnings=score_warnings(graph, store, run, [step]),
+    )
+
+
+def _find(graph: Graph, store: Store, tx: str) -> tuple[str, int]:
+    """The id and step of the transaction with this id or hash."""
     found = graph.read("scores/find", id=tx.strip())
     if not found or found[0]["step"] not in store.digests:
         raise TxsiftError(f"the graph has no transaction with the id or hash {tx!r}; load it first")
-    tx, step = found[0]["id"], found[0]["step"]
-    store.fill(InProcess(graph), [step])
-    rows = scored(store, run, step)
-    position = np.flatnonzero(rows["id"] == tx)
-    explanation = run.model().explain(store, step, position)
-    attention = run.model().attention(store, step, int(position[0]))
-    addresses, neighbours = _attended(attention, tx)
-    row = rows.iloc[position[0]]
-    return {
-        "run": run.name,
-        "id": tx,
-        "step": step,
-        "score": float(row["score"]),
-        "alert": bool(row["alert"]),
-        "rank": int(row["rank"]),
-        "of": len(rows),
-        "base": float(explanation.base),
-        "output": float(explanation.base + explanation.contributions.sum()),
-        "contributions": reasons.contributions(explanation, 0, top),
-        "magnn": attention is not None,
-        "addresses": addresses,
-        "neighbours": neighbours,
-        "query": browser_query(
-            tx, [a["address"] for a in addresses], [n["id"] for n in neighbours]
-        ),
-        "warnings": cautions(graph, store, run, [step]),
-    }
+    return found[0]["id"], found[0]["step"]
 
 
-def _attended(attention: pd.DataFrame | None, tx: str) -> tuple[list[Any], list[Any]]:
+def _attended(
+    attention: pd.DataFrame, tx: str
+) -> tuple[list[AttendedAddress], list[AttendedNeighbour]]:
     """The addresses, and the other transactions, with the largest share of MAGNN's attention."""
-    if attention is None:
-        return [], []
-    others = attention[attention["neighbour"] != tx].rename(columns={"neighbour": "id"})
+    others = attention[attention["neighbour"] != tx]
     addresses, neighbours = (
-        rows.groupby(keys)["weight"].sum().nlargest(ATTENDED).reset_index().to_dict("records")
-        for rows, keys in ((attention, ["address", "metapath"]), (others, ["id"]))
+        rows.groupby(keys)["weight"].sum().nlargest(ATTENDED).reset_index().to_numpy().tolist()
+        for rows, keys in ((attention, ["address", "metapath"]), (others, ["neighbour"]))
     )
-    return addresses, neighbours
+    return (
+        [AttendedAddress(*row) for row in addresses],
+        [AttendedNeighbour(*row) for row in neighbours],
+    )
 
 
 def browser_query(tx: str, addresses: list[str], neighbours: list[str]) -> str:

@@ -1,8 +1,9 @@
-"""Which of a run's alerts are news: those not issued before, on transactions with no label yet."""
+"""Which of a run's alerts the monitor issues: the unlabelled ones that it has not issued before."""
 
 import csv
-import hashlib
-from collections.abc import Set
+from collections import Counter
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -11,33 +12,48 @@ from cypher.support.files import whole
 from ml.runs.alerts import as_text
 
 
-def lesson(labels: pd.DataFrame, feature_names: tuple[str, ...]) -> str:
-    """A mark that changes when there is something new to train on: labels, or other columns."""
-    rows = pd.util.hash_pandas_object(labels[["id", "step", "label"]], index=False).sort_values()
-    return hashlib.sha256(rows.to_numpy().tobytes() + repr(feature_names).encode()).hexdigest()
+@dataclass(frozen=True)
+class NewAlerts:
+    """A transaction's key is its hash, which outlasts a change of id, or else its id."""
+
+    keys: list[str]
+    issued_per_step: dict[int, int]  # these and all earlier alerts
+    over_budget: int  # alerts that were not issued because their step's budget was used up
 
 
 def write_new(
-    scores: Path, out: Path, run: str, issued: Set[str], labels: pd.DataFrame
-) -> list[str]:
-    """Copy the new alerts of a CSV of scores to `out`, highest first. Returns their names.
+    scores: Path,
+    out: Path,
+    *,
+    run: str,
+    labels: pd.DataFrame,
+    issued: Set[str],
+    issued_per_step: Mapping[int, int],
+    budget: int | None,
+) -> NewAlerts:
+    """Copy the new alerts of a CSV of scores to `out`, highest first.
 
-    A transaction's name is its hash, which outlasts a change of id, or else its id.
+    With those `issued` before, no step gets more than `budget` of them.
     """
-    judged = set(as_text(labels["id"]))
+    labelled = set(as_text(labels["id"]))
+    candidates, counts = [], Counter[int]()
     with scores.open(encoding="utf-8", newline="") as file:
-        rows = csv.DictReader(file)
-        new = [
-            {**row, "run": run}
-            for row in rows
-            if row["alert"] == "1"
-            and row["id"] not in judged
-            and issued.isdisjoint((row["id"], row["hash"]))
-        ]
+        for row in csv.DictReader(file):
+            if not issued.isdisjoint((row["id"], row["hash"])):
+                counts[int(row["step"])] += 1
+            elif row["alert"] == "1" and row["id"] not in labelled:
+                candidates.append({**row, "run": run})
+    # Take the larger count: the CSV lacks removed transactions, and release 0.1.0 saved no counts.
+    counts |= Counter(issued_per_step)
+    new = []
+    for row in sorted(candidates, key=lambda row: -float(row["score"])):
+        if budget is None or counts[int(row["step"])] < budget:
+            counts[int(row["step"])] += 1
+            new.append(row)
     if new:
-        new.sort(key=lambda row: -float(row["score"]))
         with whole(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, list(new[0]), lineterminator="\n")
             writer.writeheader()
             writer.writerows(new)
-    return [row["hash"] or row["id"] for row in new]
+    keys = [row["hash"] or row["id"] for row in new]
+    return NewAlerts(keys, dict(counts), len(candidates) - len(new))

@@ -1,49 +1,65 @@
 """SHAP contributions in words."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from ml.features import describe
-from ml.models.interface import Explanation
+from ml.models.interface import ShapValues
 
-REASONS = 3
+REASONS = 3  # for each alert
 
 
-def contributions(explanation: Explanation, row: int, count: int) -> list[dict[str, Any]]:
-    """A row's largest contributions in either direction, largest first."""
-    effects = explanation.contributions[row]
-    largest = np.argsort(-np.abs(effects), kind="stable")[:count]
-    values = explanation.values.iloc[row].to_numpy(np.float64)
+@dataclass(frozen=True)
+class Contribution:
+    """One feature's SHAP value for one transaction. `words` states its `value` in a sentence."""
+
+    feature: str
+    title: str
+    value: float | None
+    contribution: float
+    words: str
+
+
+def contributions(shap: ShapValues, count: int) -> list[Contribution]:
+    """The first row's largest contributions in either direction, largest first."""
+    effects, inputs = shap.contributions[0], next(_inputs(shap))
     return [
-        {
-            "feature": (name := explanation.values.columns[column]),
-            "title": describe(name).title,
-            "value": float(values[column]) if math.isfinite(values[column]) else None,
-            "contribution": float(effects[column]),
-            "words": _words(name, values[column]),
-        }
-        for column in largest
+        Contribution(
+            feature=(name := shap.features[column]),
+            title=describe(name).title,
+            value=inputs[name] if math.isfinite(inputs[name]) else None,
+            contribution=float(effects[column]),
+            words=_reason(name, inputs),
+        )
+        for column in np.argsort(-np.abs(effects), kind="stable")[:count]
         if effects[column]
     ]
 
 
-def top_reasons(explanation: Explanation) -> list[list[str]]:
+def top_reasons(shap: ShapValues) -> list[list[str]]:
     """For each row, what raises its score most."""
-    names, values = list(explanation.values.columns), explanation.values.to_numpy(np.float64)
-    largest = np.argsort(-explanation.contributions, axis=1, kind="stable")[:, :REASONS]
+    largest = np.argsort(-shap.contributions, axis=1, kind="stable")[:, :REASONS]
     return [
-        [_words(names[c], values[row, c]) for c in columns if explanation.contributions[row, c] > 0]
-        or ["no single feature raises its score"]
-        for row, columns in enumerate(largest)
+        [_reason(shap.features[column], inputs) for column in columns if effects[column] > 0]
+        or ["No single feature raises its score"]
+        for columns, effects, inputs in zip(largest, shap.contributions, _inputs(shap), strict=True)
     ]
 
 
-def _words(name: str, value: float) -> str:
-    title = describe(name).title
-    if name == Explanation.EMBEDDING:
-        return title
-    if math.isnan(value):
-        return f"{title}: unknown"
-    return f"{title}: {value:,.0f}" if 100 <= abs(value) < 1e16 else f"{title}: {value:.3g}"
+def all_reasons(shap: ShapValues) -> list[str]:
+    """For the first row, a sentence for each feature."""
+    inputs = next(_inputs(shap))
+    return [_reason(name, inputs) for name in shap.features]
+
+
+def _inputs(shap: ShapValues) -> Iterator[dict[str, float]]:
+    names = shap.inputs.columns.tolist()
+    for row in shap.inputs.to_numpy(np.float64):
+        yield dict(zip(names, row.tolist(), strict=True))
+
+
+def _reason(name: str, inputs: dict[str, float]) -> str:
+    return describe(name).reason(inputs[name], inputs)

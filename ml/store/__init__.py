@@ -22,7 +22,7 @@ from ml.subgraph import Subgraph
 
 @dataclass(frozen=True)
 class Store:
-    """Holds no data itself, so it can travel to a worker that shares `folder`.
+    """Holds no data itself, so it can be sent to a worker that shares `folder`.
 
     The files are pickles, which is safe because only this command's own processes write them.
     """
@@ -45,10 +45,14 @@ class Store:
     def fill(self, workers: Workers, steps: Iterable[int]) -> None:
         """Export and featurise those of `steps` that are not here yet."""
         missing = [step for step in steps if not (self.folder / f"txs-{step}").exists()]
-        size = min(len(missing) // 5 + 1, 10)  # within a job, steps are read ahead
+        size = min(len(missing) // 5 + 1, 10)  # within a job, the next step is prefetched
         jobs = [missing[start : start + size] for start in range(0, len(missing), size)]
         for _ in workers.map(partial(_export, self), jobs, "Reading steps"):
             pass
+
+    def labels(self, graph: Graph) -> pd.DataFrame:
+        """`ml.export.labels`, as it was when first asked for."""
+        return self.memo("labels", lambda: export.labels(graph))
 
     def subgraph(self, step: int) -> Subgraph:
         return cast(Subgraph, self._read(f"subgraph-{step}"))

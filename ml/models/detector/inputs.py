@@ -4,34 +4,33 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ml.features import CATALOGUE, Trace, label_features, remembered, trace
+from ml.features import CATALOGUE, AddressLabels, label_features, label_window, spread_labels
+from ml.models.interface import Targets
 from ml.store import Store
-
-type Targets = dict[int, NDArray[np.int8]]  # by step, in order: each label, or UNKNOWN
 
 
 @dataclass(frozen=True)
-class History:
-    """The labels that features may be drawn from. Each result is computed once a command."""
+class LabelHistory:
+    """The labels that features may be drawn from. Each result is cached in the store."""
 
     store: Store
     targets: Targets
 
-    def trace(self, step: int) -> Trace:
+    def address_labels(self, step: int) -> AddressLabels:
         return self.store.memo(
-            f"trace-{self._key}-{step}",
-            lambda: trace(self.store.subgraph(step), self.targets[step]),
+            f"address-labels-{self._key}-{step}",
+            lambda: spread_labels(self.store.subgraph(step), self.targets[step]),
         )
 
     def features(self, step: int, known_until: int) -> pd.DataFrame:
-        steps = remembered(list(self.targets), step, known_until)
+        steps = label_window(list(self.targets), step, known_until)
         return self.store.memo(
             f"labels-{self._key}-{step}-{max(steps, default=None)}",
-            lambda: label_features(self.store.subgraph(step), [self.trace(s) for s in steps]),
+            lambda: label_features(
+                self.store.subgraph(step), [self.address_labels(s) for s in steps]
+            ),
         )
 
     def inputs(self, step: int, known_until: int) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from cypher.errors import InputError, TxsiftError
-from ml.features import MAGNN_LOGIT, Trace, label_features, remembered
-from ml.models.detector.boosting import Boosted
-from ml.models.detector.calibration import UNCALIBRATED, calibrate
-from ml.models.detector.course import Course
-from ml.models.detector.inputs import History, Targets, inputs
-from ml.models.detector.stacking import fit_stack, logits
-from ml.models.interface import Explanation, Scores
+from ml.features import MAGNN_LOGIT, AddressLabels, label_features, label_window
+from ml.models.calibration import UNCALIBRATED, calibrate
+from ml.models.detector.boosting import BoostedTrees
+from ml.models.detector.inputs import LabelHistory, inputs
+from ml.models.detector.refitter import DetectorRefitter
+from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn, logits
+from ml.models.detector.training_set import TrainingSet
+from ml.models.interface import Findings, Refitter, Scores, ShapValues, Targets
 from ml.splits import Split
 from ml.store import Store
 from ml.store.workers import Workers
@@ -31,20 +32,21 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+ADDRESS_LABELS_FILE = "traces.safetensors"
 
 
 class Detector:
-    """Holds the traces of its last labelled steps, so that scoring reads no earlier step."""
+    """Holds the address labels of its last labelled steps, so scoring reads no earlier step."""
 
     probabilities = True
-    trees: Boosted
+    trees: BoostedTrees
 
     def __init__(self, name: str, seed: int) -> None:
         self.seed = seed
         self.notes: list[str] = []
         self._encoder_file: Path | None = None
-        self.traces: dict[int, Trace] = {}
-        self._findings: dict[str, Any] = {}
+        self.address_labels: dict[int, AddressLabels] = {}
+        self.findings = Findings()
 
     @cached_property
     def encoder(self) -> Encoder | None:
@@ -58,34 +60,32 @@ class Detector:
     def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
         train, val = (_targets(store, split, part) for part in ("train", "val"))
         # A random split has validation rows in every step, and their labels must not be features.
-        history = History(store, train if split.kind == "random" else train | val)
-        course = Course(history, train, val, self.seed)
-        try:
-            stack = fit_stack(store, split, self.seed)
-        except TxsiftError as cause:
-            self.notes.append(f"MAGNN is not stacked: {cause}.")
-        else:
-            course = replace(course, stack=stack)
-            self.encoder = stack.encoder  # stacked or not, its attention goes into explanations
-        trained, stacking = course.choose()
+        history = LabelHistory(store, train if split.kind == "random" else train | val)
+        stack = self._fit_magnn(store, split)
+        if stack is not None:
+            self.encoder = stack.encoder  # explanations show its attention, stacked or not
+        training_set = TrainingSet(history, train, val, self.seed, stack=stack)
+        trained, stacking = training_set.choose()
         log.info("Leaving out each group of features in turn")
-        self._findings = course.ablate(trained) | ({"stacking": stacking} if stacking else {})
+        self.findings = training_set.ablate(trained)
+        self.findings.stacking = stacking
 
-        validation = course.validate(trained)
+        validation = training_set.validate(trained)
         log_odds, labels = (np.concatenate([*by_step.values()]) for by_step in (validation, val))
         known, self.probabilities = labels != UNKNOWN, not split.positives_only
-        line = calibrate(log_odds[known], labels[known]) if self.probabilities else UNCALIBRATED
-        # A copy also lets go of the examples that validation needed.
-        course = replace(course, stack=course.stack if stacking and stacking["used"] else None)
-        self.trees = replace(course.refit(), calibration=line)
-        kept = remembered(list(history.targets), split.until + 1, split.until)
-        self.traces = {step: history.trace(step) for step in kept}
-        return {step: line.score(log_odds) for step, log_odds in validation.items()}
+        calibration = (
+            calibrate(log_odds[known], labels[known]) if self.probabilities else UNCALIBRATED
+        )
+        training_set = training_set.after(stacking)
+        self.trees = replace(training_set.refit(), calibration=calibration)
+        window = label_window(list(history.targets), split.until + 1, split.until)
+        self.address_labels = {step: history.address_labels(step) for step in window}
+        return {step: calibration.score(log_odds) for step, log_odds in validation.items()}
 
     def score(self, store: Store, step: int) -> Scores:
         return self.trees.score(self._inputs(store, step))
 
-    def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> Explanation:
+    def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> ShapValues:
         return self.trees.explain(self._inputs(store, step).iloc[positions])
 
     def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
@@ -95,19 +95,27 @@ class Detector:
 
         return self.encoder.attention(example(store, step), position)
 
-    def findings(self) -> dict[str, Any]:
-        return self._findings
+    def refitter(self, store: Store, first: Split, targets: Targets, delay: int) -> Refitter:
+        train, val = ({s: targets[s] for s in first.steps(part)} for part in ("train", "val"))
+        history, stack = LabelHistory(store, targets), self._fit_magnn(store, first)
+        training_set = TrainingSet(history, train, val, self.seed, delay, stack)
+        trees, stacking = training_set.choose()
+        return DetectorRefitter(training_set.after(stacking), delay, training_set.validate(trees))
 
     def save(self, folder: Path) -> None:
-        about = {"format": FORMAT, "probabilities": self.probabilities, "steps": list(self.traces)}
+        about = {
+            "format": FORMAT,
+            "probabilities": self.probabilities,
+            "steps": list(self.address_labels),
+        }
         (folder / "detector.json").write_text(json.dumps(about))
         self.trees.save(folder)
         arrays = {
             f"{step}.{name}": array
-            for step, trace in self.traces.items()
-            for name, array in trace._asdict().items()
+            for step, spread in self.address_labels.items()
+            for name, array in spread._asdict().items()
         }
-        (folder / "traces.safetensors").write_bytes(save(arrays))
+        (folder / ADDRESS_LABELS_FILE).write_bytes(save(arrays))
         if self.encoder is not None:
             self.encoder.save(folder / "encoder.safetensors")
 
@@ -115,17 +123,25 @@ class Detector:
         about = json.loads((folder / "detector.json").read_text())
         if about["format"] > FORMAT:
             raise InputError(folder, None, "a newer txsift saved this model; upgrade txsift")
-        self.probabilities, self.trees = about["probabilities"], Boosted.load(folder)
-        arrays = load_file(folder / "traces.safetensors")
-        self.traces = {
-            step: Trace(*(arrays[f"{step}.{name}"] for name in Trace._fields))
+        self.probabilities, self.trees = about["probabilities"], BoostedTrees.load(folder)
+        arrays = load_file(folder / ADDRESS_LABELS_FILE)
+        self.address_labels = {
+            step: AddressLabels(*(arrays[f"{step}.{name}"] for name in AddressLabels._fields))
             for step in about["steps"]
         }
         self._encoder_file = folder / "encoder.safetensors"
 
+    def _fit_magnn(self, store: Store, split: Split) -> StackedMagnn | None:
+        try:
+            return fit_stacked_magnn(store, split, self.seed)
+        except TxsiftError as cause:
+            self.notes.append(f"MAGNN is not stacked: {cause}.")
+            return None
+
     def _inputs(self, store: Store, step: int) -> pd.DataFrame:
-        traces = [self.traces[earlier] for earlier in remembered(list(self.traces), step, step)]
-        found = inputs(store, step, label_features(store.subgraph(step), traces))
+        window = label_window(list(self.address_labels), step, step)
+        history = [self.address_labels[earlier] for earlier in window]
+        found = inputs(store, step, label_features(store.subgraph(step), history))
         if MAGNN_LOGIT.name not in self.trees.columns or self.encoder is None:
             return found
         return found.assign(**{MAGNN_LOGIT.name: logits(self.encoder, store, step)})

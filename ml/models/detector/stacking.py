@@ -18,12 +18,12 @@ FOLDS = 2
 
 
 @dataclass(frozen=True)
-class Stack:
-    """`encoder` has learnt from every training step, and `unaware[step]` not from that one."""
+class StackedMagnn:
+    """`encoder` was fitted on every training step, and `out_of_fold[step]` without that one."""
 
     store: Store
     encoder: Encoder
-    unaware: dict[int, Encoder]
+    out_of_fold: dict[int, Encoder]
     key: str = field(default_factory=lambda: uuid4().hex)
 
     def for_scoring(self, step: int) -> NDArray[np.float32]:
@@ -32,10 +32,11 @@ class Stack:
         )
 
     def for_training(self, step: int) -> NDArray[np.float32]:
-        if step not in self.unaware:
+        if step not in self.out_of_fold:
             return self.for_scoring(step)
         return self.store.memo(
-            f"fold-logits-{self.key}-{step}", lambda: logits(self.unaware[step], self.store, step)
+            f"fold-logits-{self.key}-{step}",
+            lambda: logits(self.out_of_fold[step], self.store, step),
         )
 
 
@@ -45,7 +46,7 @@ def logits(encoder: Encoder, store: Store, step: int) -> NDArray[np.float32]:
     return encoder.encode(example(store, step)).logits
 
 
-def fit_stack(store: Store, split: Split, seed: int) -> Stack:
+def fit_stacked_magnn(store: Store, split: Split, seed: int) -> StackedMagnn:
     """Raises TxsiftError, with the cause, where MAGNN cannot be fitted on each fold of steps."""
     steps = split.steps("train")
     if not store.has_addresses(steps):
@@ -56,7 +57,7 @@ def fit_stack(store: Store, split: Split, seed: int) -> Stack:
     from ml.models.embedded import fitted_encoder
 
     encoder = fitted_encoder("magnn", store, split, seed)
-    unaware: dict[int, Encoder] = {}
+    out_of_fold: dict[int, Encoder] = {}
     for fold in range(FOLDS):
         held = steps[fold::FOLDS]
         examples = (
@@ -66,5 +67,5 @@ def fit_stack(store: Store, split: Split, seed: int) -> Stack:
             for subgraph in [store.subgraph(step)]
         )
         training = Training(seed=seed, epochs=encoder.epochs)
-        unaware |= dict.fromkeys(held, fit("magnn", examples, training, store.folder))
-    return Stack(store, encoder, unaware)
+        out_of_fold |= dict.fromkeys(held, fit("magnn", examples, training, store.folder))
+    return StackedMagnn(store, encoder, out_of_fold)

@@ -5,8 +5,8 @@ from pathlib import Path
 from cypher.graph import Graph
 from ml import export
 from ml.reproduce import elliptic
-from ml.reproduce.hbtbd import dataset, experiments, report, results
-from ml.reproduce.kept import Kept
+from ml.reproduce.checkpoints import Checkpoints
+from ml.reproduce.hbtbd import dataset, experiments, figures, results
 from ml.reproduce.outcome import Outcome, few_cases, publish
 from ml.reproduce.study import Study, read_steps
 from ml.runs import data_digest
@@ -27,11 +27,11 @@ def reproduce(
     seeds: int = 1,
     workers: Workers | None = None,
     scratch: Path | None = None,
-    kept: Path | None = None,
+    checkpoints: Path | None = None,
 ) -> Outcome:
     """Run every experiment with `seeds` seeds from 0. The report and its CSVs go in `folder`.
 
-    Finished work waits in `kept` (by default inside `folder`) for a later call to resume from.
+    Finished jobs are saved in `checkpoints` (by default inside `folder`), so a later call resumes.
     """
     workers, chosen = workers or InProcess(graph), list(range(seeds))
     with open_store(graph, scratch, "labelled") as store:
@@ -43,16 +43,23 @@ def reproduce(
         totals, not_elliptic = dataset.Totals.of(graph), elliptic.difference(graph)
 
         digest = data_digest(store.digests, store.steps[-1])
-        done = Kept.under(kept or folder / "kept", "hbtbd", digest, totals.digest)
+        done = Checkpoints.under(checkpoints or folder / "kept", "hbtbd", digest, totals.digest)
         study = Study(store, split, feature_sets, done, graph.window_days)
-        totals.leave_in(store)
+        totals.save_in(store)
         jobs = [fit for seed in chosen for fit in experiments.fits(seed)]
-        found = study.run(experiments.run, jobs, workers)
+        found = study.run(experiments.run, experiments.FitResult, jobs, workers)
         tables = results.tables(study, found, compare=not_elliptic is None)
-        addresses = [totals.said] * store.has_addresses(split.steps("train"))
+        addresses = [totals.note] * store.has_addresses(split.steps("train"))
 
     missing = [f"{cause}." for cause in tables["fits"]["note"].dropna().unique()]
     notes = [features, taking_part, SCOPE, *addresses, *missing, *few_cases(study)]
     outcome = Outcome(folder / "hbtbd.html", tables, HEADLINE, chosen, not_elliptic, notes)
-    publish(outcome, study, TITLE, *report.sections(study, tables, chosen[0]))
+    publish(
+        outcome,
+        study,
+        "reproduce/templates/hbtbd.html",
+        TITLE,
+        figures=figures,
+        method=results.METHOD,
+    )
     return outcome

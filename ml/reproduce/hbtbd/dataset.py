@@ -18,7 +18,9 @@ TOTALS = (
     *("received", "sent", "balance", "tx_count"),
     *("unconfirmed_tx_count", "unconfirmed_received", "unconfirmed_sent", "unspent_tx_count"),
 )
-FEWEST_TOTALS = 0.9  # as a share of addresses; below it they would mostly say who was scraped
+MIN_TOTALS_SHARE = (
+    0.9  # as a share of addresses; with fewer, having totals would itself be a signal
+)
 
 
 def choose_split(store: Store, labels: pd.DataFrame) -> tuple[Split, str]:
@@ -33,31 +35,31 @@ def choose_split(store: Store, labels: pd.DataFrame) -> tuple[Split, str]:
         )
     rows, left_out = labels[covered].reset_index(drop=True), labels.loc[~covered, "label"]
     illicit = int((left_out == ILLICIT).sum())
-    said = f"The {len(rows):,} labelled transactions with addresses take part."
+    note = f"The {len(rows):,} labelled transactions with addresses take part."
     if len(left_out):
-        said += f" {illicit:,} illicit and {len(left_out) - illicit:,} licit ones have none."
-    return paper_split(rows, store.steps, CUTS, "labelled and have addresses"), said
+        note += f" {illicit:,} illicit and {len(left_out) - illicit:,} licit ones have none."
+    return paper_split(rows, store.steps, CUTS, "labelled and have addresses"), note
 
 
 def feature_sets(supplied: tuple[str, ...]) -> tuple[dict[str, tuple[str, ...]], str]:
     """The local (LF) and all (AF) features, and a sentence that says what they are."""
     if elliptic.has_columns(supplied):
         local, every = elliptic.LOCAL_COLUMNS, elliptic.COLUMNS
-        said = f"LF is feature_1 to {local[-1]}, and AF is feature_1 to {every[-1]}."
+        note = f"LF is feature_1 to {local[-1]}, and AF is feature_1 to {every[-1]}."
     elif supplied:
         local, every = supplied, tuple(dict.fromkeys(supplied + AGGREGATED))
-        said = (
+        note = (
             f"The graph's {len(local)} feature columns stand in for LF. For AF, {len(AGGREGATED)} "
             "features of each transaction's neighbourhood, derived from the graph, are added."
         )
     else:
         local, every = LOCAL, NAMED
-        said = (
+        note = (
             "The graph has no feature columns, so features derived from the graph stand in for "
             f"LF ({len(local)} local ones) and AF (those and {len(AGGREGATED)} of the "
             "neighbourhood)."
         )
-    return {"LF": local, "AF": every}, said
+    return {"LF": local, "AF": every}, note
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,14 @@ class Totals:
     """`values` has the paper's eight address features by address, or is None if they are unused."""
 
     values: pd.DataFrame | None
-    said: str
+    note: str
 
     @classmethod
     def of(cls, graph: Graph) -> Totals:
         rows = graph.read("reproduce/totals", names=list(TOTALS))
         found = [row for row in rows if row["fetched"]]
         coverage = f"{len(found):,} of the {len(rows):,} addresses"
-        if not found or len(found) < FEWEST_TOTALS * len(rows):
+        if not found or len(found) < MIN_TOTALS_SHARE * len(rows):
             return cls(
                 None,
                 "Address features are counts and sums up to each step. The paper's are lifetime "
@@ -88,13 +90,13 @@ class Totals:
             "each transaction, so the encoders see the future. No other txsift command uses them.",
         )
 
-    def leave_in(self, store: Store) -> None:
-        """For the jobs: the values are too large to travel with each."""
+    def save_in(self, store: Store) -> None:
+        """For the jobs: the values are too large to send with each."""
         if self.values is not None:
             self.values.to_parquet(store.folder / "totals")
 
     @staticmethod
-    def left_in(store: Store) -> pd.DataFrame | None:
+    def saved_in(store: Store) -> pd.DataFrame | None:
         path = store.folder / "totals"
         return pd.read_parquet(path) if path.exists() else None
 

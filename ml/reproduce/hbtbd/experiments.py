@@ -7,17 +7,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 from sklearn.metrics import roc_curve
 
 from cypher.counts import PARTS
 from ml import encoders, splits
 from ml.classifiers import CLASSIFIERS
 from ml.encoders import ENCODERS, Example, Training
+from ml.evaluation.results import Metrics
 from ml.models import PAPER_FOREST
 from ml.models.embedded import example
+from ml.optional import Unavailable
+from ml.reproduce.checkpoints import JobResult
 from ml.reproduce.hbtbd.dataset import Totals
-from ml.reproduce.kept import Record
-from ml.reproduce.study import Study, among, by_period, judge
+from ml.reproduce.study import PeriodF1, Study, by_period, in_parts, measure
 
 log = logging.getLogger(__name__)
 
@@ -49,22 +52,46 @@ def fits(seed: int) -> list[Fit]:
     return [Fit(name, features, seed) for name in (*ENCODERS, None) for features in ("LF", "AF")]
 
 
-def run(study: Study, fit: Fit) -> Record:
-    x, record = study.matrix(fit.features), {}
+class ClassifierResult(BaseModel):
+    before: Metrics  # fitted before the test period
+    inside: Metrics  # fitted on a part of the test period, as in the authors' code
+    periods: list[PeriodF1]
+    weights: list[float]
+
+
+class SizeResult(BaseModel):
+    """The SVM on embeddings alone, fitted on `training_size` per cent of the rows."""
+
+    training_size: int
+    metrics: Metrics
+    curve: list[float] | None = None  # recall at FALSE_POSITIVE_RATES
+
+
+class FitResult(JobResult):
+    classifiers: dict[str, ClassifierResult] = Field(default={})  # by title
+    sizes: list[SizeResult] = Field(default=[])  # Figure 9
+    shuffled: list[SizeResult] = Field(default=[])  # Figure 10
+
+
+def run(study: Study, fit: Fit) -> FitResult:
+    x, result = study.matrix(fit.features), FitResult()
     if fit.encoder:
-        embeddings = study.kept.array(fit.name, partial(_embed, study, fit, fit.encoder))
+        try:
+            embeddings = study.checkpoints.array(fit.name, partial(_embed, study, fit, fit.encoder))
+        except Unavailable as error:
+            return FitResult(missing=str(error))
         x = np.hstack([x, embeddings])
         if fit.features == "AF":
-            record = _embeddings_alone(study, embeddings, fit.seed)
+            result.sizes, result.shuffled = _embeddings_alone(study, embeddings, fit.seed)
     log.info("Fitting classifiers: %s, encoder %s, seed %d", fit.features, fit.title, fit.seed)
-    return record | {
-        title: _classify(study, x, name, fit.seed) for name, title in CLASSIFIER_TITLES.items()
-    }
+    for name, title in CLASSIFIER_TITLES.items():
+        result.classifiers[title] = _classify(study, x, name, fit.seed)
+    return result
 
 
 def _embed(study: Study, fit: Fit, name: str) -> Matrix:
-    """Fitted on "train" and stopped on "val". Test steps come too, without their labels."""
-    lifetime = Totals.left_in(study.store)
+    """FittedModel on "train" and stopped on "val". Test steps come too, without their labels."""
+    lifetime = Totals.saved_in(study.store)
 
     def example_of(step: int) -> Example:
         given = example(study.store, step, study.split)
@@ -81,38 +108,41 @@ def _embed(study: Study, fit: Fit, name: str) -> Matrix:
     return study.gather(lambda step: encoder.encode(example_of(step)).embeddings)
 
 
-def _classify(study: Study, x: Matrix, name: str, seed: int) -> Record:
+def _classify(study: Study, x: Matrix, name: str, seed: int) -> ClassifierResult:
     """Table 4 and Figure 8: fitted before the test period and, as the authors did, inside it."""
-    rows, test = study.split.rows, among(study.split, "test")
+    rows, test = study.split.rows, in_parts(study.split, "test")
     classifier = CLASSIFIERS[name].fit(x[~test], rows["label"][~test], seed)
     scores = classifier.score(x[test])
-    inside = among(splits.shuffled(rows[test], seed), "train")
-    return {
-        "before": judge(rows[test], scores),
-        "inside": judge(
-            rows[test][~inside], _scores(name, x[test], rows[test], inside, ~inside, seed)
-        ),
-        "periods": by_period(study, scores),
-        "weights": classifier.weights.tolist(),
-    }
+    inside = in_parts(splits.shuffled(rows[test], seed), "train")
+    inside_scores = _scores(name, x[test], rows[test], inside, ~inside, seed)
+    return ClassifierResult(
+        before=measure(rows[test], scores),
+        inside=measure(rows[test][~inside], inside_scores),
+        periods=by_period(study, scores),
+        weights=classifier.weights.tolist(),
+    )
 
 
-def _embeddings_alone(study: Study, embeddings: Matrix, seed: int) -> Record:
+def _embeddings_alone(
+    study: Study, embeddings: Matrix, seed: int
+) -> tuple[list[SizeResult], list[SizeResult]]:
     """Figure 9, on the test steps, and Figure 10, on all steps shuffled."""
-    rows, test = study.split.rows, among(study.split, "test")
+    rows, test = study.split.rows, in_parts(study.split, "test")
     sizes, shuffled = [], []
     for size in TRAINING_SIZES:
         train = sample(rows["label"], ~test, size, seed)
         scores = _scores("svm", embeddings, rows, train, test, seed)
-        sizes.append({"training_size": size, **judge(rows[test], scores)})
+        sizes.append(SizeResult(training_size=size, metrics=measure(rows[test], scores)))
     for size in SHUFFLED_SIZES:
         train = sample(rows["label"], np.ones(len(rows), bool), size, seed)
         scores = _scores("svm", embeddings, rows, train, ~train, seed)
         curve = np.interp(FALSE_POSITIVE_RATES, *roc_curve(rows["label"][~train], scores)[:2])
         shuffled.append(
-            {"training_size": size, "curve": curve.tolist(), **judge(rows[~train], scores)}
+            SizeResult(
+                training_size=size, metrics=measure(rows[~train], scores), curve=curve.tolist()
+            )
         )
-    return {"sizes": sizes, "shuffled": shuffled}
+    return sizes, shuffled
 
 
 def _scores(

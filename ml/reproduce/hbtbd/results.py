@@ -5,37 +5,44 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ml.evaluation.results import Rate
 from ml.reproduce.hbtbd import dataset, published
-from ml.reproduce.hbtbd.experiments import CLASSIFIER_TITLES, FALSE_POSITIVE_RATES, Fit
-from ml.reproduce.kept import Record
+from ml.reproduce.hbtbd.experiments import (
+    CLASSIFIER_TITLES,
+    FALSE_POSITIVE_RATES,
+    Fit,
+    FitResult,
+    SizeResult,
+)
+from ml.reproduce.paper_tables import over_seeds, with_published
 from ml.reproduce.study import Study
-from ml.reproduce.tables import beside, over_seeds
 
-Results = Mapping[Fit, Record]
+Results = Mapping[Fit, FitResult]
 
 METHOD = ["classifier", "encoder", "features"]
-RATES = ["precision", "recall", "f1"]
+RATES: list[Rate] = ["precision", "recall", "f1"]
 INSIDE = [f"inside_test_{rate}" for rate in RATES]
 SIZED = ["encoder", "training_size"]
-WEIGHED = ("gcn", "evolvegcn-o", "evolvegcn-h", "magnn")  # the encoders of Figure 8
+FIGURE_8_ENCODERS = ("gcn", "evolvegcn-o", "evolvegcn-h", "magnn")
 
 
 def tables(study: Study, results: Results, compare: bool) -> dict[str, pd.DataFrame]:
     """With `compare`, the paper's figures stand beside the measured ones."""
     seed, fits = next(iter(results)).seed, _fits(results)
-    scores = over_seeds(fits, METHOD, RATES + INSIDE)
+    scores = over_seeds(fits, METHOD, [*RATES, *INSIDE])
     for rates in (RATES, INSIDE):
-        scores = beside(scores, METHOD, rates, published.SCORES if compare else None)
+        scores = with_published(scores, METHOD, rates, published.SCORES if compare else None)
     if fits["note"].notna().any():
         notes = fits.loc[fits["seed"] == seed, [*METHOD, "note"]]
-        causes = notes["note"].str.replace("[,;].*", "", regex=True)  # the cures are said once
+        causes = notes["note"].str.replace("[,;].*", "", regex=True)  # the notes give the advice
         scores = scores.merge(notes.assign(note=causes), on=METHOD)
 
     weights = _weights(study, results)
-    sizes, shuffled = (_alone(results, experiment) for experiment in ("sizes", "shuffled"))
+    sizes = _by_size({fit: record.sizes for fit, record in results.items()})
+    shuffled = _by_size({fit: record.shuffled for fit, record in results.items()})
     counts = published.STATISTICS if compare else None
     return {
-        "table-2": beside(
+        "table-2": with_published(
             dataset.statistics(study), ["count_of"], ["train", "test", "total"], counts
         ),
         "figure-2": dataset.labels_by_step(study),
@@ -44,8 +51,8 @@ def tables(study: Study, results: Results, compare: bool) -> dict[str, pd.DataFr
             {**_method(fit, classifier), **period}
             for classifier in CLASSIFIER_TITLES.values()
             for fit, record in results.items()
-            if fit.seed == seed and classifier in record
-            for period in record[classifier]["periods"]
+            if fit.seed == seed and classifier in record.classifiers
+            for period in record.classifiers[classifier].periods
         ),
         "figure-8": _shares(weights),
         "figure-8-weights": weights,
@@ -65,10 +72,15 @@ def _fits(results: Results) -> pd.DataFrame:
     rows = []
     for classifier in CLASSIFIER_TITLES.values():
         for fit, record in results.items():
-            row = {**_method(fit, classifier), "seed": fit.seed, "note": record.get("missing")}
-            if classifier in record:
-                before, inside = (record[classifier][when] for when in ("before", "inside"))
-                row |= before | {f"inside_test_{name}": value for name, value in inside.items()}
+            row: dict[str, object] = {
+                **_method(fit, classifier),
+                "seed": fit.seed,
+                "note": record.missing,
+            }
+            if classifier in record.classifiers:
+                result = record.classifiers[classifier]
+                row.update(result.before)
+                row.update({f"inside_test_{name}": value for name, value in result.inside.items()})
             rows.append(row)
     frame = pd.DataFrame(rows)
     return frame[[*frame.columns.drop("note"), "note"]]
@@ -80,8 +92,10 @@ def _weights(study: Study, results: Results) -> pd.DataFrame:
         (classifier, fit.title, fit.seed, *_column(attributes, at), weight)
         for fit, record in results.items()
         for classifier in CLASSIFIER_TITLES.values()
-        if fit.encoder in WEIGHED and fit.features == "AF" and classifier in record
-        for at, weight in enumerate(record[classifier]["weights"])
+        if fit.encoder in FIGURE_8_ENCODERS
+        and fit.features == "AF"
+        and classifier in record.classifiers
+        for at, weight in enumerate(record.classifiers[classifier].weights)
     ]
     return pd.DataFrame(rows, columns=["classifier", "encoder", "seed", "column", "kind", "weight"])
 
@@ -103,11 +117,11 @@ def _shares(weights: pd.DataFrame) -> pd.DataFrame:
     return frame.drop(columns="share_of_columns_sd", errors="ignore")
 
 
-def _alone(results: Results, experiment: str) -> pd.DataFrame:
+def _by_size(results: Mapping[Fit, list[SizeResult]]) -> pd.DataFrame:
     rows = [
-        {"encoder": fit.title, "seed": fit.seed, **row}
-        for fit, record in results.items()
-        for row in record.get(experiment, ())
+        {"encoder": fit.title, "seed": fit.seed, **vars(size), **size.metrics}
+        for fit, sizes in results.items()
+        for size in sizes
     ]
     return pd.DataFrame(rows, columns=[*SIZED, "seed", *RATES, "roc_auc", "curve"])
 

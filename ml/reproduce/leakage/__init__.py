@@ -7,8 +7,8 @@ from ml import export, splits
 from ml.evaluation import auditing
 from ml.features import NAMED
 from ml.reproduce import elliptic
-from ml.reproduce.kept import Kept
-from ml.reproduce.leakage import experiments, report, results
+from ml.reproduce.checkpoints import Checkpoints
+from ml.reproduce.leakage import experiments, figures, results
 from ml.reproduce.outcome import Outcome, few_cases, publish
 from ml.reproduce.study import Study, paper_split, read_steps
 from ml.runs import data_digest
@@ -21,6 +21,12 @@ HEADLINE = {
     "splits": "The random forest by split, with what joins training to test",
     "time-step": "The random forest with and without the time step",
 }
+CELL_TITLES = {
+    "tn": "licit, passed",
+    "fp": "licit, flagged",
+    "fn": "illicit, missed",
+    "tp": "illicit, found",
+}
 
 
 def reproduce(
@@ -29,11 +35,11 @@ def reproduce(
     seeds: int = 1,
     workers: Workers | None = None,
     scratch: Path | None = None,
-    kept: Path | None = None,
+    checkpoints: Path | None = None,
 ) -> Outcome:
     """Run every experiment with `seeds` seeds from 42. The report and its CSVs go in `folder`.
 
-    Finished work waits in `kept` (by default inside `folder`) for a later call to resume from.
+    Finished jobs are saved in `checkpoints` (by default inside `folder`), so a later call resumes.
     """
     workers, chosen = workers or InProcess(graph), [splits.PAPER_SEED + n for n in range(seeds)]
     # Supplied columns are the same in either scope, and fewer rows are quicker to read.
@@ -46,25 +52,42 @@ def reproduce(
         audits = [auditing.audit(graph, each) for each in (split, splits.shuffled(labels))]
         not_elliptic = elliptic.difference(graph)
 
-        columns, said = _columns(store.feature_names)
-        done = Kept.under(
-            kept or folder / "kept", "leakage", data_digest(store.digests, store.steps[-1])
+        columns, note = _columns(store.feature_names)
+        done = Checkpoints.under(
+            checkpoints or folder / "kept", "leakage", data_digest(store.digests, store.steps[-1])
         )
         study = Study(store, split, {experiments.FEATURES: columns}, done, graph.window_days)
         jobs = [fit for seed in chosen for fit in experiments.fits(seed)]
-        found = study.run(experiments.run, jobs, workers)
+        found = study.run(experiments.run, experiments.FitResult, jobs, workers)
 
     inputs = [experiments.TIME_STEP, *columns]
     tables = results.tables(found, audits, inputs, compare=not_elliptic is None)
     notes = [
-        said,
+        note,
         "The time step is an input too, as in the paper. No other txsift model reads it.",
-        "The random split is here to show how much it flatters a model. Trust the temporal one.",
+        "The random split is here to show how much it overstates results. Trust the temporal one.",
         *few_cases(study),
     ]
     outcome = Outcome(folder / "leakage.html", tables, HEADLINE, chosen, not_elliptic, notes)
-    publish(outcome, study, TITLE, *report.sections(study, found, tables, audits, inputs))
+    sample = found[experiments.Fit(chosen[0])].shap
+    publish(
+        outcome,
+        study,
+        "reproduce/templates/leakage.html",
+        TITLE,
+        audits=audits,
+        confusion=tables["confusion"].rename(columns=_cell_title),
+        model_curves=figures.curves(study, found, chosen[0]),
+        sample_size=len(sample.values),
+        beeswarm=figures.beeswarm(sample, inputs),
+    )
     return outcome
+
+
+def _cell_title(column: str) -> str:
+    """Words for `tp` and the like, which keep a suffix such as `_paper`."""
+    cell, underscore, suffix = column.partition("_")
+    return CELL_TITLES.get(cell, cell) + underscore + suffix
 
 
 def _columns(supplied: tuple[str, ...]) -> tuple[tuple[str, ...], str]:

@@ -7,18 +7,18 @@ import pandas as pd
 
 from ml.classifiers import CLASSIFIERS
 from ml.evaluation import auditing
+from ml.evaluation.auditing import Audit
 from ml.features import describe
-from ml.reproduce.kept import Record
 from ml.reproduce.leakage import published
-from ml.reproduce.leakage.experiments import MODELS, TOP, Fit
-from ml.reproduce.tables import Published, beside, over_seeds
+from ml.reproduce.leakage.experiments import MODELS, TOP, Fit, FitResult, ShapSample
+from ml.reproduce.paper_tables import Published, over_seeds, with_published
 
 METRICS = ["accuracy", "precision", "recall", "f1", "roc_auc", "pr_auc"]
 CELLS = ["tn", "fp", "fn", "tp"]
 
 
 def tables(
-    results: Mapping[Fit, Record], audits: list[Record], columns: list[str], compare: bool
+    results: Mapping[Fit, FitResult], audits: list[Audit], columns: list[str], compare: bool
 ) -> dict[str, pd.DataFrame]:
     """With `compare`, the paper's figures stand beside the measured ones."""
     seeds = list(dict.fromkeys(fit.seed for fit in results))
@@ -30,21 +30,22 @@ def tables(
         key: str, variants: Mapping[str, Mapping[str, Any]], figures: Published | None, part: str
     ) -> pd.DataFrame:
         rows = [
-            {key: name, "seed": seed, **results[Fit(seed, **variant)][part]}
+            {key: name, "seed": seed, **getattr(results[Fit(seed, **variant)], part)}
             for name, variant in variants.items()
             for seed in seeds
         ]
-        return beside(over_seeds(pd.DataFrame(rows), [key], METRICS), [key], METRICS, figures)
+        return with_published(
+            over_seeds(pd.DataFrame(rows), [key], METRICS), [key], METRICS, figures
+        )
 
     models = {CLASSIFIERS[model].title: {"model": model} for model in MODELS}
     kinds = {kind: {"split": kind} for kind in ("temporal", "random")}
     steps = {"with": {"time_step": True}, "without": {"time_step": False}}
-    first = {title: results[Fit(seeds[0], **model)] for title, model in models.items()}  # type: ignore[arg-type]
+    first = {CLASSIFIERS[model].title: results[Fit(seeds[0], model)] for model in MODELS}
 
-    confusion = pd.DataFrame(
-        {"model": title, **{cell: record["test"][cell] for cell in CELLS}}
-        for title, record in first.items()
-    )
+    confusion = pd.DataFrame({"model": title, **record.test} for title, record in first.items())[
+        ["model", *CELLS]
+    ]
     crossing = pd.DataFrame(
         {"split": audit["split"], **row}
         for audit in audits
@@ -56,28 +57,28 @@ def tables(
         "models": scores("model", models, paper(published.MODELS), "test"),
         "validation": scores("model", models, None, "val"),
         "periods": pd.DataFrame(
-            {"model": title, **period} for title in first for period in first[title]["periods"]
+            {"model": title, **period} for title in first for period in first[title].periods
         ),
-        "confusion": beside(confusion, ["model"], CELLS, paper(published.CONFUSION)),
+        "confusion": with_published(confusion, ["model"], CELLS, paper(published.CONFUSION)),
         "splits": by_split.merge(counts, on="split"),
         "partitions": pd.DataFrame(
             {"split": audit["split"], **row}
             for audit in audits
             for row in auditing.partition_rows(audit)
         ),
-        "audit": beside(crossing, ["split", "between"], ["edges"], paper(published.EDGES)),
-        "shap": _shap({s: results[Fit(s)]["shap"] for s in seeds}, columns, paper(published.SHAP)),
+        "audit": with_published(crossing, ["split", "between"], ["edges"], paper(published.EDGES)),
+        "shap": _shap({s: results[Fit(s)].shap for s in seeds}, columns, paper(published.SHAP)),
         "time-step": scores("time_step", steps, paper(published.TIME_STEP), "test"),
-        "fits": pd.DataFrame({**vars(fit), **record["test"]} for fit, record in results.items()),
+        "fits": pd.DataFrame({**vars(fit), **record.test} for fit, record in results.items()),
     }
 
 
 def _shap(
-    samples: Mapping[int, Record], columns: list[str], figures: Published | None
+    samples: Mapping[int, ShapSample], columns: list[str], figures: Published | None
 ) -> pd.DataFrame:
     """The top ten, and then whichever of the paper's top ten are not among them."""
     rows = pd.concat(
-        pd.DataFrame({"feature": columns, "seed": seed, "mean_abs_shap": sample["effects"]})
+        pd.DataFrame({"feature": columns, "seed": seed, "mean_abs_shap": sample.effects})
         for seed, sample in samples.items()
     )
     ranked = over_seeds(rows, ["feature"], ["mean_abs_shap"])
@@ -87,4 +88,4 @@ def _shap(
     titles = [describe(name).title for name in top["feature"]]
     if titles != [name.replace("_", " ") for name in top["feature"]]:
         top.insert(2, "meaning", titles)
-    return beside(top.reset_index(drop=True), ["feature"], ["mean_abs_shap"], figures)
+    return with_published(top.reset_index(drop=True), ["feature"], ["mean_abs_shap"], figures)

@@ -211,7 +211,7 @@ def test_mistakes_get_one_line_with_the_cure(txsift, files, load):
     assert "txsift ml train" in refusal(txsift, "ml", "eval")
     load(files)
     reply(txsift, *QUICK)
-    for arguments, cure in {
+    for arguments, advice in {
         ("train", "--model", "magnn+tree"): "magnn+forest",
         ("train", "--until", "1"): "later step",
         ("eval", "--run", "other"): "txsift ml runs",
@@ -219,7 +219,7 @@ def test_mistakes_get_one_line_with_the_cure(txsift, files, load):
         ("score", "--steps", "five"): "35-49",
         ("explain", "nobody"): "load it first",
     }.items():
-        assert cure in refusal(txsift, "ml", *arguments)
+        assert advice in refusal(txsift, "ml", *arguments)
     for text in ("5-6", "5 - 9", "5..6", "5 to 6", "5-", "5\N{EN DASH}6"):
         assert reply(txsift, "ml", "score", "--steps", text)["steps"] == [5, 6]
     assert "no test of it" in txsift("ml", "score", "--steps", "4").stderr

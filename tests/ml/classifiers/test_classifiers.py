@@ -70,7 +70,7 @@ def test_arrays_that_are_not_trees_are_refused():
 
 @pytest.mark.parametrize(("limit", "drawn"), [(120, 120), (1000, 300)])
 def test_a_tree_draws_no_more_rows_than_the_limit(monkeypatch, limit, drawn):
-    monkeypatch.setattr("ml.classifiers.ROWS_A_TREE", limit)
+    monkeypatch.setattr("ml.classifiers.MAX_ROWS_PER_TREE", limit)
     trees = CLASSIFIERS["small-forest"].fit(*sample(0), seed=0).trees
 
     assert set(trees.cover[trees.roots]) == {drawn}

@@ -69,14 +69,14 @@ def test_it_learns_what_only_the_neighbours_know(name, addresses):
 
 
 def test_many_steps_get_fewer_epochs(monkeypatch):
-    monkeypatch.setattr("ml.encoders.fitting.MOST_UPDATES", 30)
+    monkeypatch.setattr("ml.encoders.fitting.MAX_UPDATES", 30)
     steps = [random_example(0, step) for step in range(1, 16)]
 
     assert fit("magnn", steps, Training(epochs=20)).epochs == 2
 
 
 def test_a_step_with_very_many_labels_keeps_all_of_its_rare_class(monkeypatch):
-    monkeypatch.setattr("ml.encoders.fitting.MOST_TARGETS", 5)
+    monkeypatch.setattr("ml.encoders.fitting.MAX_TARGETS", 5)
     labels = np.array([1] * 3 + [0] * 57 + [UNKNOWN] * 60)
     targets, of = [], Batch.of
     monkeypatch.setattr(Batch, "of", lambda e, rows, n: targets.append(rows) or of(e, rows, n))

@@ -14,8 +14,8 @@ from ml.features import (
     NAMED,
     describe,
     label_features,
+    label_window,
     named_features,
-    remembered,
     trace,
 )
 from ml.features.labels import ROUTES, WINDOW
@@ -169,9 +169,9 @@ def test_address_hashes_stay_as_saved_runs_hold_them():
 
 
 def test_only_a_bounded_past_is_remembered():
-    assert remembered([1, 2, 5, 6, 7], step=6, known_until=9) == [1, 2, 5]
-    assert remembered([1, 2, 5, 6, 7], step=7, known_until=4) == [1, 2]
-    assert remembered(range(500), step=481, known_until=480) == list(range(481 - WINDOW, 481))
+    assert label_window([1, 2, 5, 6, 7], step=6, known_until=9) == [1, 2, 5]
+    assert label_window([1, 2, 5, 6, 7], step=7, known_until=4) == [1, 2]
+    assert label_window(range(500), step=481, known_until=480) == list(range(481 - WINDOW, 481))
 
 
 def test_a_hub_of_100_000_is_never_multiplied_out():

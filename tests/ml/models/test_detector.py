@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from cypher.errors import TxsiftError
 from ml import export, splits
+from ml.models.calibration import calibrate
 from ml.models.detector import Detector, boosting, examples, model
-from ml.models.detector.calibration import calibrate
-from ml.models.detector.stacking import Stack, fit_stack
+from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn
 from ml.store import open_store
 from ml.store.workers import InProcess
 from tests.builders import build
@@ -62,7 +62,7 @@ def test_validation_is_ranked_without_its_labels(graph, store, monkeypatch, kind
     def no_magnn(*_):
         raise TxsiftError("it stops early on validation")
 
-    monkeypatch.setattr(model, "fit_stack", no_magnn)
+    monkeypatch.setattr(model, "fit_stacked_magnn", no_magnn)
     split = splits.for_training(export.labels(graph), store.steps, kind, None)
     rows = split.rows
     flipped = rows.assign(label=rows["label"].mask(rows["part"] != "train", 1 - rows["label"]))
@@ -91,7 +91,7 @@ def test_a_logit_is_stacked_only_if_it_helps(graph, tmp_path, monkeypatch, helps
         return 4 * helps * label + random.normal(size=len(label))
 
     monkeypatch.setattr("ml.models.detector.stacking.logits", logits)
-    monkeypatch.setattr(model, "fit_stack", lambda store, *_: Stack(store, None, {}))
+    monkeypatch.setattr(model, "fit_stacked_magnn", lambda store, *_: StackedMagnn(store, None, {}))
     with open_store(graph, tmp_path) as store:
         store.fill(InProcess(graph), store.steps)
         detector, _ = fitted(graph, store, splits.temporal(export.labels(graph), 4))
@@ -101,12 +101,12 @@ def test_a_logit_is_stacked_only_if_it_helps(graph, tmp_path, monkeypatch, helps
 
 def test_a_training_step_gets_its_logits_from_a_magnn_that_never_saw_its_labels(graph, store):
     split = splits.temporal(export.labels(graph), 6)
-    stack = fit_stack(store, split, 0)
+    stack = fit_stacked_magnn(store, split, 0)
     rows = split.rows
     flipped = rows.assign(label=rows["label"].mask(rows["step"] == 3, 1 - rows["label"]))
     with pytest.MonkeyPatch.context() as patch:  # the same number of epochs
         patch.setattr("ml.models.embedded.fitted_encoder", lambda *_: stack.encoder)
-        other = fit_stack(store, replace(split, rows=flipped), 0)
+        other = fit_stacked_magnn(store, replace(split, rows=flipped), 0)
     np.testing.assert_allclose(other.for_training(3), stack.for_training(3), atol=1e-5)
     assert not np.allclose(other.for_training(2), stack.for_training(2), atol=1e-3)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
 from ml.report.figures import bars
+
 from ml.report.page import table, write_page
 from tests.ml.simulated import Files, reply, scored
 

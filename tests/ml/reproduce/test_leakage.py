@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from cypher.errors import TxsiftError
-from ml.classifiers import Recipe
+from ml.classifiers import ClassifierEntry
 from ml.features import NAMED
 from ml.reproduce import leakage
 from ml.reproduce.leakage.results import CELLS, METRICS
@@ -92,8 +92,10 @@ def test_the_tables_are_those_of_the_papers_recipe_in_plain_scikit_learn(txsift,
 
 def test_more_seeds_and_damaged_work_redo_only_what_is_missing(graph, tmp_path, monkeypatch):
     Known.random(per_step=20).load(graph, addresses=False, features=False)
-    fit, seeds = Recipe.fit, []
-    monkeypatch.setattr(Recipe, "fit", lambda *given: seeds.append(given[-1]) or fit(*given))
+    fit, seeds = ClassifierEntry.fit, []
+    monkeypatch.setattr(
+        ClassifierEntry, "fit", lambda *given: seeds.append(given[-1]) or fit(*given)
+    )
     first = leakage.reproduce(graph, tmp_path)
     assert f"{len(NAMED)} features derived from the graph" in first.notes[0]
     assert first.tables["splits"]["addresses"].isna().all()

@@ -1,4 +1,4 @@
-"""From the trees' log-odds to probabilities."""
+"""From a model's log-odds to probabilities."""
 
 from typing import NamedTuple
 
@@ -23,11 +23,13 @@ UNCALIBRATED = Calibration(1, 0)
 
 
 def calibrate(log_odds: Scores, labels: NDArray[np.int8]) -> Calibration:
-    """Platt scaling, drawn towards no change where cases are few."""
+    """Platt scaling, regularised towards the identity for when cases are few."""
 
-    def loss(line: NDArray[np.float64]) -> float:
-        z = line[0] * log_odds + line[1]
-        return float(np.sum(np.logaddexp(0, z) - labels * z) + np.sum((line - UNCALIBRATED) ** 2))
+    def loss(parameters: NDArray[np.float64]) -> float:
+        z = parameters[0] * log_odds + parameters[1]
+        return float(
+            np.sum(np.logaddexp(0, z) - labels * z) + np.sum((parameters - UNCALIBRATED) ** 2)
+        )
 
     # A positive slope keeps the ranking, whatever validation looked like.
     return Calibration(*minimize(loss, UNCALIBRATED, bounds=[(0.1, None), (None, None)]).x.tolist())

@@ -1,17 +1,17 @@
 """Results as tables: means over seeds, their spreads, and a paper's own figures beside them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from markupsafe import Markup
 
 from ml.evaluation.metrics import TITLES
-from ml.report.page import table
+from ml.report.metric_tables import Rows, records
 
 Published = Mapping[Any, Sequence[float]]
 
-HEADINGS = TITLES | {"mean_abs_shap": "mean |SHAP|"}
+HEADINGS: dict[str, str] = dict([*TITLES.items(), ("mean_abs_shap", "mean |SHAP|")])
 
 
 def over_seeds(rows: pd.DataFrame, keys: list[str], values: Sequence[str]) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def over_seeds(rows: pd.DataFrame, keys: list[str], values: Sequence[str]) -> pd
     return pd.DataFrame(columns).reset_index()
 
 
-def beside(
+def with_published(
     frame: pd.DataFrame, keys: list[str], values: Sequence[str], published: Published | None
 ) -> pd.DataFrame:
     """With `VALUE_paper` and `VALUE_difference` (measured less published) after each value."""
@@ -41,22 +41,34 @@ def beside(
     return frame
 
 
-def worded(frame: pd.DataFrame, compared: str = "{} (paper {}, {})") -> pd.DataFrame:
-    """For the eye: a value, its spread and the paper's figure share one cell."""
+@dataclass(frozen=True)
+class Compared:
+    """A table cell with a measured figure and the paper's, each already formatted."""
+
+    measured: str
+    paper: str
+    difference: str
+
+    def __str__(self) -> str:
+        return f"{self.measured} (paper {self.paper}, {self.difference})"
+
+
+def display_rows(frame: pd.DataFrame) -> Rows:
+    """With readable headings. A value, its spread and the paper's figure share one cell."""
     columns = {}
     for name in map(str, frame):
         if name.endswith(("_sd", "_paper", "_difference")):
             continue
         cells = frame[name]
         if f"{name}_sd" in frame or f"{name}_paper" in frame:
-            words = [_cell(row, name, compared) for row in frame.to_dict("records")]
+            words = [_cell(row, name) for row in frame.to_dict("records")]
             cells = pd.Series(words, frame.index, object)
         rate = next((rate for rate in HEADINGS if name.endswith(rate)), "")
         columns[name.removesuffix(rate).replace("_", " ") + HEADINGS.get(rate, "")] = cells
-    return pd.DataFrame(columns)
+    return records(pd.DataFrame(columns))
 
 
-def _cell(row: Mapping[Any, Any], name: str, compared: str) -> str | None:
+def _cell(row: Mapping[Any, Any], name: str) -> str | Compared | None:
     value, spread, paper = (
         row.get(name + suffix, float("nan")) for suffix in ("", "_sd", "_paper")
     )
@@ -66,14 +78,10 @@ def _cell(row: Mapping[Any, Any], name: str, compared: str) -> str | None:
     text = f"{value:,.{places}f}" + ("" if pd.isna(spread) else f" ± {spread:.{places}f}")
     if pd.isna(paper):
         return text
-    return compared.format(text, f"{paper:,.{places}f}", f"{value - paper:+,.{places}f}")
+    return Compared(text, f"{paper:,.{places}f}", f"{value - paper:+,.{places}f}")
 
 
-def shown(frame: pd.DataFrame, caption: str = "") -> Markup:
-    return table(worded(frame, Markup("{}<br><small>paper&nbsp;{},&nbsp;{}</small>")), caption)
-
-
-def periods(frame: pd.DataFrame, keys: list[str]) -> Markup:
+def period_rows(frame: pd.DataFrame, keys: list[str]) -> Rows:
     """Rows of `by_period`, with a column for each period."""
     wide: dict[tuple[str, ...], dict[str, str | None]] = {}
     for row in frame.to_dict("records"):
@@ -83,4 +91,4 @@ def periods(frame: pd.DataFrame, keys: list[str]) -> Markup:
         cells = wide.setdefault(tuple(row[key] for key in keys), {key: row[key] for key in keys})
         heading = f"{row['on']} ({row['illicit']:,} illicit)"
         cells[heading] = None if pd.isna(row["f1"]) else f"{row['f1']:.2f} ({interval})"
-    return table(pd.DataFrame(wide.values()), "F1 of the first seed, with 95% bootstrap intervals.")
+    return records(pd.DataFrame(wide.values()))

@@ -1,4 +1,4 @@
-"""Finished pieces of work, on disk, so that an interrupted reproduction resumes."""
+"""Finished jobs, saved on disk so that an interrupted reproduction resumes."""
 
 import hashlib
 import json
@@ -10,41 +10,47 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 import ml
 from cypher.support.files import whole
 
-type Record = dict[str, Any]
+
+class JobResult(BaseModel, ser_json_inf_nan="constants"):
+    missing: str | None = None  # what a job that could not run needs
 
 
 @dataclass(frozen=True)
-class Kept:
+class Checkpoints:
     """JSON and plain arrays, which cannot run code. What cannot be read is computed again."""
 
     folder: Path
 
     @classmethod
-    def under(cls, parent: Path, *digests: str) -> Kept:
-        """Work belongs to its data, and to the code that did it, whatever the release is called."""
+    def under(cls, parent: Path, *digests: str) -> Checkpoints:
+        """A folder named by a hash of the data and the code, so that a change reuses nothing."""
         code = [path.read_text("utf-8") for path in sorted(Path(ml.__file__).parent.rglob("*.py"))]
         return cls(parent / hashlib.sha256(json.dumps([digests, code]).encode()).hexdigest()[:16])
 
     def has(self, name: str) -> bool:
         return (self.folder / f"{name}.json").exists()
 
-    def record(self, name: str, compute: Callable[[], Record]) -> Record:
-        """The result of a job. Once it is here, the job's array is no longer needed."""
+    def result[Result: JobResult](
+        self, name: str, kind: type[Result], compute: Callable[[], Result]
+    ) -> Result:
+        """A job's result. Once that is saved, the job's array is deleted."""
         path = self.folder / f"{name}.json"
         with suppress(FileNotFoundError, ValueError):
-            return cast(Record, json.loads(path.read_bytes()))
-        record = compute()
-        with whole(path) as draft:
-            draft.write_text(json.dumps(record))
-        (self.folder / f"{name}.npy").unlink(missing_ok=True)
-        return record
+            return kind.model_validate_json(path.read_bytes())
+        result = compute()
+        if result.missing is None:  # or else the job runs next time, when its library may be there
+            with whole(path) as draft:
+                draft.write_text(result.model_dump_json(), "utf-8")
+            (self.folder / f"{name}.npy").unlink(missing_ok=True)
+        return result
 
     def array(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        """What a job has half-way."""
+        """A job's intermediate result, such as embeddings."""
         path = self.folder / f"{name}.npy"
         with suppress(FileNotFoundError, EOFError, ValueError):
             return cast(NDArray[Any], np.load(path, allow_pickle=False))

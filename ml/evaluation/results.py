@@ -1,0 +1,119 @@
+"""The results of an evaluation. docs/evaluation.md describes their keys.
+
+They are typed dictionaries because `evaluate` and the flows hand them to users' programs, which
+read them with the keys of `--json`.
+"""
+
+from typing import Literal, TypedDict
+
+type Rate = Literal["precision", "recall", "f1", "pr_auc", "roc_auc"]
+
+
+class Metrics(TypedDict):
+    """For the illicit class. A rate is None where it is undefined."""
+
+    cases: int
+    illicit: int
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    roc_auc: float | None
+    pr_auc: float | None
+    tn: int
+    fp: int
+    fn: int
+    tp: int
+
+
+class Summary(Metrics):
+    """With 95% intervals, if there are `enough` cases of each class."""
+
+    enough: bool
+    intervals: dict[Rate, list[float]]
+
+
+class StepSummary(Summary):
+    step: int
+
+
+class PeriodSummary(Summary):
+    steps: str  # such as "35-42"
+
+
+class ModelSummary(Summary):
+    model: str
+    title: str
+
+
+class DelaySummary(Summary):
+    label_delay: int
+
+
+class Drift(Summary):
+    """The results from step `since` on, where `rate` has decayed."""
+
+    since: int
+    rate: Rate
+
+
+class BudgetMetrics(TypedDict):
+    alerts_per_step: int
+    precision: float | None
+    recall: float | None
+    tp: int
+    fp: int
+
+
+class CalibrationBand(TypedDict):
+    score: float
+    illicit_share: float
+    cases: int
+
+
+class AddressCoverage(TypedDict):
+    transactions: int
+    with_addresses: int
+
+
+class Performance(Summary):
+    """What a run's evaluation and a backtest have in common."""
+
+    steps: list[int]
+    span: str
+    positives_only: bool
+    probabilities: bool
+    per_step: list[StepSummary]
+    periods: list[PeriodSummary]
+    with_addresses: Summary | None
+    budgets: list[BudgetMetrics]
+    comparison: list[ModelSummary]
+
+
+class Evaluation(Performance):
+    run: str
+    model: str
+    title: str
+    split: Literal["temporal", "random"]
+    optimistic: bool
+    until: int
+    evaluated_on: Literal["test", "validation"]
+    threshold: float
+    alerts_per_step: int | None
+    address_coverage: dict[str, AddressCoverage] | None
+    calibration: list[CalibrationBand] | None
+    validation: Summary
+    drift: Drift | None
+    notes: list[str]
+    stale: bool
+    confusion_matrix: list[list[int]]
+    verdict: list[str]
+    warnings: list[str]
+
+
+class BacktestPerformance(Performance):
+    label_delay: int
+    fits: int
+    magnn: bool
+    delay_steps: list[int]  # those on which `per_delay` is measured
+    per_delay: list[DelaySummary]

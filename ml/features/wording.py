@@ -1,0 +1,51 @@
+"""Sentences that state a feature's value, for the reasons of an alert."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ml.subgraph import SATOSHIS
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e16 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A format string, with other sentences for an unknown value and for the value `none_at`.
+
+    Its fields are the value as a number `n`, as a `percent`, and from satoshis in `btc`; the plural
+    endings `s` and `es`; and `direction`, for an address's share of outgoing transactions.
+    """
+
+    text: str
+    unknown: str
+    none: str | None = None
+    none_at: int = 0
+
+    def __call__(self, value: float, inputs: Mapping[str, float]) -> str:
+        if not math.isfinite(value):
+            return self.unknown
+        if value == self.none_at and self.none:
+            return self.none
+        plural = number(value) != "1"
+        return self.text.format(
+            n=number(value),
+            s="s" * plural,
+            es="es" * plural,
+            percent=percent(value),
+            btc=f"{value / SATOSHIS:,.8f}".rstrip("0").rstrip(".") + " BTC",
+            direction=_direction(value),
+        )
+
+
+def _direction(outgoing: float) -> str:
+    """In words, because the share is smoothed towards a half and so is not a measurement."""
+    if 0.4 <= outgoing <= 0.6:
+        return "sends about as often as it receives"
+    return "mostly sends" if outgoing > 0.6 else "mostly receives"
