@@ -1,5 +1,6 @@
 """A connection to the graph: named queries, the format marker and the one-writer lock."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,9 @@ from cypher.errors import GraphError, TxsiftError
 from cypher.lock import Lock
 from cypher.queries import query
 
-FORMAT = 1
+log = logging.getLogger(__name__)
+
+FORMAT = 2
 type Rows = list[dict[str, Any]]
 type Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
 
@@ -86,6 +89,18 @@ class Graph:
             raise GraphError(f"This graph has format {found['format']}; upgrade txsift to open it.")
         return found["format"] is not None
 
+    def migrate(self) -> None:
+        """Bring a graph of format 1 to this one, or finish doing so after a crash."""
+        [found] = self.read("graph/marker")
+        if found["format"] == 1 or found["migrating"]:
+            with self.writer():
+                log.info("Upgrading the graph to format %d", FORMAT)
+                # The format changes first, so that no older txsift writes to a graph half done.
+                self.write("graph/set_format", format=FORMAT, migrating=True)
+                for step in self.steps():
+                    self.write("labels/migrate", step=step.step)
+                self.write("graph/set_format", format=FORMAT, migrating=None)
+
     def steps(self) -> list[Step]:
         """The complete steps, in order."""
         return [
@@ -151,6 +166,7 @@ def connect(uri: str, user: str, password: str, database: str | None = None) -> 
             raise GraphError(f"No Neo4j answers at {uri}; check that it is running.") from error
         graph = Graph(driver, database)
         graph.check()
+        graph.migrate()
         yield graph
 
 

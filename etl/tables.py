@@ -2,27 +2,38 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cypher.errors import InputError, TxsiftError
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _PAYMENTS = pa.list_(pa.struct({"address": _TEXT, "value": _NUMBER}))
+_LABEL = {
+    "id": _TEXT,
+    "label": _NUMBER,
+    **dict.fromkeys(("category", "source", "author", "note"), _TEXT),
+    "known": _NUMBER,
+}
 
 # An `id` may also be a transaction's hash, in lower case. `label` is 1 for illicit, 0 for licit
-# and null for unknown. Amounts are satoshis, and `time` is the block's, in Unix seconds.
+# and null for unknown. Amounts are satoshis. `time` is the block's, and `known` is when a label
+# became known, both in Unix seconds. "classes" are a data set's published labels,
+# "corrections" the labels of any other file, and "decisions" those of a command.
 SCHEMAS: dict[str, dict[str, pa.DataType]] = {
     "steps": {"id": _TEXT, "step": _NUMBER},
     "classes": {"id": _TEXT, "label": _NUMBER},
-    "corrections": {"id": _TEXT, "label": _NUMBER},
+    "corrections": _LABEL,
+    "decisions": _LABEL,
     "flows": {"source": _TEXT, "target": _TEXT},
     "inputs": {"id": _TEXT, "address": _TEXT},
     "outputs": {"id": _TEXT, "address": _TEXT},
@@ -44,6 +55,33 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
     "own_features": {"id": _TEXT, "slot": _NUMBER},
 }
 FEATURE_TABLES = ("step_features", "own_features")
+PASSED_OVER = "passed over"  # the kind of a file from which nothing is loaded
+LINE_BITS = 40  # a row's `place` has its line in these low bits, and its file's number above them
+
+
+@dataclass
+class FileReport:
+    """What a file was taken for, and what became of each of its rows."""
+
+    file: str
+    kind: str = "export"
+    columns: dict[str, str] = field(default_factory=dict)  # heading: what it was used as
+    unused_columns: list[str] = field(default_factory=list)
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unplaced: int = 0  # its transaction is not in the graph
+    skipped: int = 0  # for a reason that `notes` gives
+    notes: list[str] = field(default_factory=list)
+
+    def skip(self, rows: int, reason: str) -> None:
+        if rows:
+            self.skipped += rows
+            self.notes.append(f"Skipped {counted(rows, 'row')}: {reason}.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @dataclass
@@ -53,6 +91,12 @@ class Matrix:
     path: Path
     names: tuple[str, ...]
     rows: int = 0
+    ignored: frozenset[str] = frozenset()
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of those that are to be loaded."""
+        return [name for name in self.names if name not in self.ignored]
 
     def take(self, slots: NDArray[np.int64]) -> NDArray[np.float64]:
         if not (self.rows and self.names):  # an empty file cannot be mapped
@@ -68,19 +112,39 @@ class Tables:
         self.folder, self.sql = folder, sql
         self.given: dict[str, str] = {}  # table: the first file that filled it
         self.matrices: dict[str, Matrix] = {}
+        self.files: dict[str, FileReport] = {}
+        self._numbers: dict[str, int] = {}
         for table in SCHEMAS:
             sql.from_arrow(_schema(table).empty_table()).create(table)
 
-    def add(self, table: str, file: str, rows: pa.Table | pd.DataFrame) -> None:
-        """Append rows: the table's columns in SCHEMAS, and `line`, each row's place in `file`.
+    def report(self, file: str) -> FileReport:
+        self._numbers.setdefault(file, len(self._numbers))
+        return self.files.setdefault(file, FileReport(file))
 
-        An empty batch still says that the load has this table.
+    def file_of(self, number: int) -> str:
+        return list(self._numbers)[number]
+
+    def add(self, table: str, file: str, rows: pa.Table | pd.DataFrame) -> None:
+        """Append rows: the table's columns in SCHEMAS, and `line`, each row's number in `file`.
+
+        A column that is left out is null. An empty batch still says that the load has this table.
         """
         self.given.setdefault(table, file)
+        self.report(file)
         batch = pa.table(rows)
+        place = pc.add(batch["line"].cast(_NUMBER), self._numbers[file] << LINE_BITS)
         batch = batch.append_column("file", pa.repeat(file, len(batch)))
+        batch = batch.append_column("place", place)
         schema = _schema(table)
+        for name in set(schema.names) - set(batch.column_names):
+            batch = batch.append_column(name, pa.nulls(len(batch)))
         self.sql.from_arrow(batch.select(schema.names).cast(schema)).insert_into(table)
+
+    def fetch(self, query: str, *parameters: object) -> list[Any]:
+        return self.sql.execute(query, parameters).fetchall()
+
+    def column(self, query: str, *parameters: object) -> list[Any]:
+        return [value for (value,) in self.fetch(query, *parameters)]
 
     def add_features(
         self,
@@ -96,7 +160,7 @@ class Tables:
         """
         matrix = self.matrices.setdefault(table, Matrix(self.folder / table, tuple(names)))
         if matrix.names != tuple(names):
-            cause = f"its columns differ from those of {self.given[table]}; give both the same"
+            cause = f"its features differ from those of {self.given[table]}; load each by itself"
             raise InputError(file, None, cause)
         with matrix.path.open("ab") as out:
             out.write(np.ascontiguousarray(values, np.float64).tobytes())
@@ -106,7 +170,7 @@ class Tables:
 
 
 def _schema(table: str) -> pa.Schema:
-    return pa.schema({**SCHEMAS[table], "file": _TEXT, "line": _NUMBER})
+    return pa.schema({**SCHEMAS[table], "file": _TEXT, "line": _NUMBER, "place": _NUMBER})
 
 
 @contextmanager

@@ -4,12 +4,13 @@ import numpy as np
 import pyarrow as pa
 
 from etl.load import load
+from etl.options import LoadOptions
 from etl.tables import SCHEMAS, staged
 
 DAY = 86_400
 
 
-def build(graph, window_days=None, features=None, own=None, **rows):
+def build(graph, window_days=None, features=None, own=None, options=None, **rows):
     """Load tables of etl.tables.SCHEMAS, each given as a dict or as tuples in its column order.
 
     build(graph, steps={"t1": 1, "t2": 1}, classes={"t1": 1}, flows=[("t1", "t2")],
@@ -21,7 +22,7 @@ def build(graph, window_days=None, features=None, own=None, **rows):
         for table, given in rows.items():
             given = given.items() if isinstance(given, dict) else given
             named = [
-                r if isinstance(r, dict) else dict(zip(SCHEMAS[table], r, strict=True))
+                r if isinstance(r, dict) else dict(zip(SCHEMAS[table], r, strict=False))
                 for r in given
             ]
             batch = pa.Table.from_pylist(named, pa.schema(SCHEMAS[table]))
@@ -32,7 +33,7 @@ def build(graph, window_days=None, features=None, own=None, **rows):
         if own:
             names = list(next(iter(own.values())))
             _add_features(tables, "own_features", names, {k: [*v.values()] for k, v in own.items()})
-        return load(graph, tables, window_days)
+        return load(graph, tables, LoadOptions(window_days, **options or {}))
 
 
 def _numbered(batch):

@@ -1,7 +1,7 @@
-"""What cells mean: ids, hashes, addresses, steps, labels and numbers, however they were saved."""
+"""What cells mean: ids, hashes, addresses, steps and numbers, however they were saved."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from cypher.errors import InputError
 from etl.chain import HASH
-from etl.files.sheets import Column
+from etl.files.sheets import HASH_CELL, Column
 
-MAX_ID = 200
+MAX_ID, MAX_NOTE = 200, 100_000
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -25,11 +25,6 @@ _GROUPED = {
     r"^[+-]?\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})$": r"\.",
 }
 _NONE = pa.scalar(None, pa.string())
-
-ILLICIT = ("illicit", "illegal", "fraud", "fraudulent")
-LICIT = ("licit", "legal", "legit", "legitimate", "clean")
-UNKNOWN = ("unknown", "unlabelled", "unlabeled", *BLANKS)
-_YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
 def plain(name: str) -> str:
@@ -44,6 +39,16 @@ def is_number(cell: str) -> bool:
 def is_quantity(cell: str) -> bool:
     """Whether a number is meant, even with a unit beside it. A date or a reference is not one."""
     return is_number(cell) or re.fullmatch(_QUANTITY, cell) is not None
+
+
+def is_hash(cell: str) -> bool:
+    return re.match(HASH_CELL, cell) is not None
+
+
+def key_of(text: str) -> str:
+    """The id or the hash that a user typed or pasted."""
+    found = re.match(HASH_CELL, text.strip())
+    return found[1].lower() if found else text.strip()
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:
@@ -82,7 +87,7 @@ def ids(column: Column) -> pa.Array:
     grouped = _matches(cells, r"^[1-9]\d{0,2}(([, ']\d{3})+|(\.\d{3}){2,})$")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
     cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0+$", r"\1")
-    return pc.if_else(_matches(cells, HASH), pc.ascii_lower(cells), cells)
+    return pc.if_else(_matches(cells, HASH_CELL), _bare_hashes(cells), cells)
 
 
 def _has_every_digit(number: Decimal) -> bool:
@@ -92,19 +97,38 @@ def _has_every_digit(number: Decimal) -> bool:
 def hashes(column: Column) -> pa.Array:
     cells = _text(column, "hash")
     cause = "{} is not a transaction hash, which has 64 hexadecimal digits"
-    column.refuse(pc.invert(_matches(cells, HASH)), cause)
+    column.refuse(pc.invert(_matches(cells, HASH_CELL)), cause)
+    return _bare_hashes(cells)
+
+
+def _bare_hashes(cells: pa.Array) -> pa.Array:
+    if not pc.all(_matches(cells, HASH), min_count=0).as_py():
+        cells = pc.replace_substring_regex(cells, HASH_CELL, r"\1")
     return pc.ascii_lower(cells)
 
 
-def addresses(column: Column) -> pa.Array:
-    """Null where blank, as for a coinbase input: a shared placeholder would join strangers."""
+def optional(column: Column, read: Callable[[Column], pa.Array]) -> pa.Array:
+    """`read` of the cells that are filled, and null for the blank ones."""
+    filled = pc.invert(_blank(pc.utf8_trim_whitespace(column.cells)))
+    lines = column.lines[filled.to_numpy(zero_copy_only=False)]
+    values = read(Column(column.file, column.name, column.cells.filter(filled), lines))
+    return pc.replace_with_mask(pa.nulls(len(filled), values.type), filled, values)
+
+
+def texts(column: Column) -> pa.Array:
+    """Free text, such as a note."""
     cells = pc.utf8_trim_whitespace(column.cells)
+    too_long = pc.greater(pc.utf8_length(cells), MAX_NOTE)
+    column.refuse(too_long, f"{{}} is longer than the limit of {MAX_NOTE:,} characters")
+    return cells
+
+
+def addresses(column: Column) -> pa.Array:
+    cells = _text(column, "address")
     # A bech32 address is the same in capitals, as QR codes have it.
     if pc.any(capitals := pc.starts_with(cells, "BC1")).as_py():
         cells = pc.if_else(capitals, pc.ascii_lower(cells), cells)
-    present = pc.invert(_blank(cells))
-    kept = Column(column.file, column.name, pc.if_else(present, cells, "-"), column.lines)
-    return pc.if_else(present, _text(kept, "address"), _NONE)
+    return cells
 
 
 def steps(column: Column) -> pa.Array:
@@ -116,53 +140,18 @@ def steps(column: Column) -> pa.Array:
     return cells.cast(pa.int64())
 
 
-class Labels:
-    """Reads one file's label column: 1 for illicit, 0 for licit, null for unknown."""
-
-    def __init__(self, name: str) -> None:
-        self.meaning: dict[str, int | None] = {
-            **dict.fromkeys(ILLICIT, 1),
-            **dict.fromkeys(LICIT, 0),
-            **dict.fromkeys(UNKNOWN),
-        }
-        subject = plain(name).removeprefix("is")
-        if subject in (*ILLICIT, *LICIT):
-            yes = int(subject in ILLICIT)
-            self.meaning |= dict.fromkeys(_YES, yes) | dict.fromkeys(_NO, 1 - yes)
-        else:
-            self.meaning |= {"1": 1, "2": 0, "3": None}
-        # Elliptic's coding is taken for granted under Elliptic's heading, else once a 2 shows it.
-        self.certain = subject in ("class", *ILLICIT, *LICIT)
-        self.doubt: InputError | None = None
-
-    def read(self, column: Column) -> pa.Array:
-        cells = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(column.cells, "NFKC"), " \t."))
-        cells = pc.replace_substring_regex(cells, r"^(\d)[.,]0+$", r"\1")
-        at = pc.index_in(cells, pa.array(list(self.meaning)))
-        ambiguous = (
-            f"the label {{}} is ambiguous, as 1 means illicit in some sets and licit in others; "
-            f"rename the column {column.name!r} to 'illicit' if 1 (or true) means illicit, "
-            "or to 'licit' if it means licit, or write the labels as those words"
-        )
-        column.refuse(pc.and_(pc.is_null(at), pc.is_in(cells, pa.array(_YES + _NO))), ambiguous)
-        column.refuse(pc.is_null(at), "{} is not a label; write illicit, licit or unknown")
-        self.certain |= pc.index(cells, "2").as_py() >= 0
-        try:
-            column.refuse(pc.equal(cells, "1"), ambiguous)
-        except InputError as doubt:
-            self.doubt = self.doubt or doubt
-        return pa.array(self.meaning.values(), pa.int64()).take(at)
-
-    def finish(self) -> None:
-        if self.doubt and not self.certain:
-            raise self.doubt
-
-
 class Numbers:
     """Reads one file's numeric columns, which have a decimal point or a decimal comma."""
 
-    def __init__(self) -> None:
+    def __init__(self, delimiter: str) -> None:
         self.comma: bool | None = None
+        # Semicolons come from countries where 12.500 is twelve thousand five hundred.
+        self.point_may_group = delimiter == ";"
+        self.doubt: InputError | None = None
+
+    def finish(self) -> None:
+        if self.doubt and self.point_may_group:
+            raise self.doubt
 
     def read(self, columns: Sequence[Column], rows: int) -> NDArray[np.float64]:
         """A matrix with NaN where blank."""
@@ -178,6 +167,8 @@ class Numbers:
         return values.T
 
     def _column(self, column: Column) -> pa.Array:
+        if self.point_may_group and not self.comma:
+            self._look_at_points(column)
         if not self.comma:
             try:
                 return column.cells.cast(pa.float64())
@@ -193,6 +184,18 @@ class Numbers:
         cause = f"{where} is not a plain number; write it like 1234.5, or leave it blank"
         column.refuse(pc.invert(_matches(cells, _NUMBER)), cause)
         return cells.cast(pa.float64())
+
+    def _look_at_points(self, column: Column) -> None:
+        """Note the first number whose point may group thousands, or any whose point cannot."""
+        cells = _ungrouped(column.cells)
+        either = _matches(cells, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
+        if pc.any(pc.and_not(pc.match_substring(cells, "."), either)).as_py():
+            self.point_may_group = False
+        self.doubt = self.doubt or column.fault(
+            either,
+            f"{{}} in column {column.name!r} can be read two ways, as the point may mark decimals "
+            "or thousands; save the file with commas between cells and no thousands marks",
+        )
 
 
 def _ungrouped(cells: pa.Array) -> pa.Array:

@@ -1,178 +1,149 @@
-"""Recognising a table by its header or, where it has none, by its name and first rows."""
+"""Which kind of table a file is, and so what each of its columns is used as."""
 
-import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from dataclasses import dataclass
+from itertools import takewhile
 
 from cypher.errors import InputError
-from etl.chain import HASH
-from etl.files.cells import BLANKS, ILLICIT, LICIT, is_number, is_quantity, plain
+from etl.files import headers
+from etl.files.cells import BLANKS, is_quantity, plain
 from etl.files.entries import Entry
-from etl.files.sheets import DELIMITERS, MAX_COLUMNS, MAX_LINE, Sheet, split
+from etl.files.labels import are_labels
+from etl.files.sheets import Sheet
+from etl.options import Kind
 
-log = logging.getLogger(__name__)
-
-_LABELLED = (*ILLICIT, *LICIT)
-HEADINGS = {
-    "id": ("txid", "id", "transactionid", "txids"),
-    "hash": ("hash", "txhash", "transaction", "transactionhash", "tx", "hashes", "txnhash"),
-    "step": ("timestep", "step"),
-    "label": ("class", "label", "labels", *_LABELLED, *(f"is{word}" for word in _LABELLED)),
-    "source": ("txid1",),
-    "target": ("txid2",),
-    "input": ("inputaddress",),
-    "output": ("outputaddress",),
-}
-_ROLES = {heading: role for role, headings in HEADINGS.items() for heading in headings}
-
-# The published files' columns, for copies that have lost their header.
-_PUBLISHED = {
-    "addrtx": ("input_address", "txId"),
-    "txaddr": ("txId", "output_address"),
-    "edgelist": ("txId1", "txId2"),
-    "classes": ("txId", "class"),
-    "features": ("txId", "Time step"),
+_DETAILS = ("known", "category", "source", "author", "note")  # of a label
+_KEYS = {"id", "hash"}
+# For each kind, the roles of which it needs one, and the roles that it uses if they are there.
+_ROLES: dict[str, tuple[set[str], set[str]]] = {
+    "edges": ({"parent"}, {"child"}),
+    "labels": ({"label"}, {*_KEYS, *_DETAILS}),
+    "addresses": ({"input", "output"}, _KEYS),
+    "steps": ({"step"}, {*_KEYS, "label", *_DETAILS}),
+    "hashes": ({"hash"}, _KEYS),
+    "classes": ({"label"}, _KEYS),
+    "features": (_KEYS, {"step", "label", *_DETAILS}),
 }
 _NUMBERED = r"(local|agg|aggregated?|trans|tx)?(features?|feat|f|v|x|col|column)?\d+"
+# The usual names of what a model is to predict. As an input, such a column gives the label away.
+_TARGETS = ("y", "target", "outcome", "result", "truth", "alert")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Layout:
-    """A sheet, the column that plays each role in HEADINGS, and the feature columns by name."""
+    """A sheet, its kind, the column that plays each role, and the feature columns by name."""
 
     sheet: Sheet
+    kind: str
     roles: dict[str, int]
-    features: dict[str, int] = field(default_factory=dict)
+    features: dict[str, int]
+    title_rows: int
+    unused_numbers: bool  # whether a column that might be meant as a feature is left out
 
     @property
-    def is_scores(self) -> bool:
-        """Whether txsift wrote the file. As features, its scores would carry the labels."""
-        return list(self.sheet.names[:4]) == ["id", "step", "score", "alert"]
+    def unused(self) -> list[str]:
+        used = {*self.roles.values(), *self.features.values()}
+        return [name for at, name in enumerate(self.sheet.names) if name and at not in used]
 
 
-def recognise(entry: Entry, lines: list[str]) -> Layout | None:
-    """The layout of a file that starts with `lines`, or None if it is no table of ours."""
-    if any(len(line) == MAX_LINE for line in lines):
-        cause = f"a line is longer than the limit of {MAX_LINE:,} characters"
-        raise InputError(entry.name, None, cause)
-    readings = {mark: [split(line, mark) for line in lines] for mark in DELIMITERS}
-    delimiter, rows = max(readings.items(), key=lambda reading: _merit(reading[1]))
-    width = _width(rows)
-    if width > MAX_COLUMNS:
-        cause = f"has {width:,} columns, over the limit of {MAX_COLUMNS:,}"
-        raise InputError(entry.name, None, cause)
-    for at, row in enumerate(rows):
-        if _is_header(row, rows[at + 1 :]):
-            return _layout(Sheet(entry, delimiter, at + 1, row), rows[at + 1 :])
-        if _is_data(row, width):
-            counting = _is_pandas_header(row, rows[at + 1 :])
-            sample = rows[at + counting :]
-            names = _supposed_header(entry, sample or [row])
-            return _layout(Sheet(entry, delimiter, at + counting, names), sample) if names else None
-    return None
-
-
-def _is_pandas_header(row: list[str], below: list[list[str]]) -> bool:
-    """0,1,2,... A short one is data where ids are counted from 0, as the rows below then show."""
-    long_ids = any(len(cells[0]) > 5 for cells in below if cells)
-    return row == [str(n) for n in range(len(row))] and (len(row) > 3 or long_ids)
-
-
-def _merit(rows: list[list[str]]) -> tuple[bool, int]:
-    """How well a separator fits. A header decides, since decimal commas split rows too."""
-    width = _width(rows)
-    filled = islice((row for row in rows if len(row) == width > 1 and any(row)), 3)
-    return any(_named(row) - {None} and not _is_data(row, width) for row in filled), width
-
-
-def _width(rows: list[list[str]]) -> int:
-    """The commonest number of cells in a row; the larger of two equally common."""
-    counts = Counter(len(row) for row in rows if any(row))
-    return max(counts, key=lambda width: (counts[width], width), default=0)
-
-
-def _is_header(row: list[str], below: list[list[str]]) -> bool:
-    roles = _named(row)
-    if len(row) == 1 and _width(below) > 1:
-        return False
-    if roles & {"id", "hash"} or {"source", "target"} <= roles:
-        return True
-    # Hashes are known by their look, whatever their heading.
-    return "label" in roles and any(re.match(HASH, cell) for r in below[:3] for cell in r)
-
-
-def _is_data(row: list[str], width: int) -> bool:
-    filled = [cell for cell in row if cell]
-    return len(filled) >= min(width, 2) and any(is_number(c) or re.match(HASH, c) for c in filled)
-
-
-def _supposed_header(entry: Entry, rows: list[list[str]]) -> list[str] | None:
-    row = rows[0]
-    published = next((names for key, names in _PUBLISHED.items() if key in entry.basename), None)
-    if published == _PUBLISHED["features"]:
-        if re.match(HASH, row[0]) or len(row) < 2:
-            return None  # the user's own, whose columns need names
-        # A separator at the end of every row makes no column.
-        width = len(row) - (not any(cells[-1] for cells in rows if cells))
-        numbered = [f"feature_{n}" for n in range(1, width - 1)]
-        return [*published, *numbered, *[""] * (len(row) - width)]
-    if published and len(row) == 2:
-        return list(published)
-    looks = ["hash" if re.match(HASH, cell) else "other" for cell in row]
-    return {
-        ("hash",): ["hash"],
-        ("hash", "other"): ["hash", "label"],
-        ("other", "hash"): ["txId", "hash"],
-    }.get(tuple(looks))
-
-
-def _layout(sheet: Sheet, rows: list[list[str]]) -> Layout:
-    file, names = sheet.entry.name, sheet.names
+def recognise(entry: Entry, lines: list[str], asked: Kind | None) -> Layout | None:
+    """The layout of a file that starts with `lines`, or None if it is no table of transactions."""
+    published_as = {"edges": "edgelist", "features": "features", "classes": "classes"}
+    found = headers.find(entry, lines, published_as.get(asked or "", entry.basename))
+    if found is None:
+        return None
+    sheet, rows, title_rows = found
+    names = sheet.names
     sample = [
         [row[at] for row in rows if len(row) == len(names) and row[at].lower() not in BLANKS]
         for at in range(len(names))
     ]
-    hashlike = [2 * sum(bool(re.match(HASH, c)) for c in cells) > len(cells) for cells in sample]
+    roles = _roles(sheet, sample)
+    is_scores = list(names[:4]) == ["id", "step", "score", "alert"]
+    kind = _kind(sheet, roles, asked, is_scores)
+    used = {role: at for role, at in roles.items() if role in set.union(*_ROLES.get(kind, [set()]))}
+    if "label" not in used:
+        used = {role: at for role, at in used.items() if role not in _DETAILS}
+    numbers = [
+        at
+        for at, name in enumerate(names)
+        if at not in used.values()
+        and not re.fullmatch(r"(unnamed\d+)?", plain(name))  # a saved index
+        and plain(name) not in _TARGETS
+        and 2 * sum(map(is_quantity, sample[at])) >= len(sample[at])
+    ]
+    features = _features(sheet, numbers, "step" in used) if kind == "features" else {}
+    if kind == "features" and not (features or "step" in used):
+        raise InputError(entry.name, None, "is taken for features, but has no column of numbers")
+    maybe = kind in ("hashes", "steps", "ids") and any(sample[at] for at in numbers)
+    return Layout(sheet, kind, used, features, title_rows, maybe)
+
+
+def _roles(sheet: Sheet, sample: list[list[str]]) -> dict[str, int]:
+    names = sheet.names
+    named = [headers.role_of(name) for name in names]
+    # Hashes are known by their look, unless another column already names the transaction.
+    hashlike = [at for at, cells in enumerate(sample) if headers.mostly_hashes(cells)]
+    if not {"hash", "parent"} & set(named):
+        has_txid = any(
+            role == "id" and plain(name) != "id" for name, role in zip(names, named, strict=True)
+        )
+        as_id = [at for at in hashlike if named[at] == "id"]
+        for at in as_id or [at for at in hashlike if not (named[at] or has_txid)]:
+            named[at] = "hash"
+    if "label" not in named:
+        for at, role in enumerate(named):
+            if role in (None, "category") and are_labels(sample[at]):
+                named[at] = "label"
     roles: dict[str, int] = {}
-    others = []
-    for at, name in enumerate(names):
-        role = _ROLES.get(plain(name))
-        if hashlike[at] and (role == "id" or not {"id", "hash"} & _named(names)):
-            role = role if role in ("source", "target") else "hash"
-        if role in roles:
-            cause = f"both {names[roles[role]]!r} and {name!r} could give the {role}; keep one"
-            raise InputError(file, sheet.skip, cause)
+    for at, role in enumerate(named):
+        if role in roles and role not in _DETAILS:
+            cause = f"both {names[roles[role]]!r} and {names[at]!r} could give the {role}; keep one"
+            raise InputError(sheet.entry.name, sheet.first_row - 1 or None, cause)
         if role:
-            roles[role] = at
-        elif not re.fullmatch(r"(unnamed\d+)?", plain(name)):  # not a saved index
-            others.append(at)
-
-    numeric = [at for at in others if 2 * sum(map(is_quantity, sample[at])) >= len(sample[at])]
-    filled = any(sample[at] for at in numeric)
-    # A number beside a label, such as a case number, often gives the label away.
-    alone = len(roles) == 1 and (filled or "id" in roles)
-    edges = roles.keys() & {"source", "input", "output"}
-    if edges or not ("step" in roles or "feature" in sheet.entry.basename or alone):
-        numeric = []
-    if unused := [names[at] for at in others if at not in numeric]:
-        hint = "Features are numbers, in a table of their own"
-        log.info("%s: columns not used: %s. %s.", file, ", ".join(unused), hint)
-    titles = _feature_names([names[at] for at in numeric], positional="step" in roles)
-    if twice := [name for name, count in Counter(titles).items() if count > 1]:
-        raise InputError(file, sheet.skip, f"two columns are called {twice[0]!r}; rename one")
-    return Layout(sheet, roles, dict(zip(titles, numeric, strict=True)))
+            roles.setdefault(role, at)
+    return roles
 
 
-def _named(names: Sequence[str]) -> set[str | None]:
-    return {_ROLES.get(plain(name)) for name in names}
+def _kind(sheet: Sheet, roles: dict[str, int], asked: Kind | None, is_scores: bool) -> str:
+    """One of KINDS, or else "scores" or "ids", from which nothing can be loaded."""
+    file, name = sheet.entry.name, sheet.entry.basename
+    if is_scores:
+        if asked == "features":
+            cause = "holds txsift's scores, which are made from the labels and cannot be features"
+            raise InputError(file, None, cause)
+        return "labels" if "label" in roles else "scores"
+    keyed = roles.keys() & _KEYS
+    if asked:
+        needed = _ROLES[asked][0]
+        if not (needed & roles.keys() and (keyed or asked == "edges")):
+            cause = f"cannot be loaded as {asked}, as no column gives the {min(needed)}"
+            raise InputError(file, None, f"{cause}; see docs/data.md for the headings")
+        return asked
+    if {"parent", "child"} <= roles.keys():
+        return "edges"
+    if not keyed:
+        return "ids"
+    if "feature" in name:
+        return "features"
+    if "label" in roles:
+        published = "classes" in name and plain(sheet.names[roles["label"]]) == "class"
+        return "classes" if published and not roles.keys() & set(_DETAILS) else "labels"
+    if roles.keys() & {"input", "output"}:
+        return "addresses"
+    if "hash" in roles:
+        return "hashes"
+    return "steps" if "step" in roles else "ids"
 
 
-def _feature_names(names: list[str], positional: bool) -> list[str]:
+def _features(sheet: Sheet, columns: list[int], positional: bool) -> dict[str, int]:
     """Elliptic's columns get the same names under any header that only numbers them, or none."""
+    names = [sheet.names[at] for at in columns]
     numbered = list(takewhile(lambda name: re.fullmatch(_NUMBERED, plain(name)), names))
     if positional and (numbered == names or plain(names[0]) == "localfeature1"):
-        return [f"feature_{n + 1}" for n in range(len(numbered))] + names[len(numbered) :]
-    return names
+        names = [f"feature_{n + 1}" for n in range(len(numbered))] + names[len(numbered) :]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        cause = f"two columns are called {twice[0]!r}; rename one"
+        raise InputError(sheet.entry.name, sheet.first_row - 1, cause)
+    return dict(zip(names, columns, strict=True))

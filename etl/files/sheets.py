@@ -1,8 +1,10 @@
 """Delimited text as batches of cells, each row with its number."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -20,6 +22,11 @@ MAX_LINE = 2**20
 BLOCK = 8 * 2**20
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 60
+# A hash as people paste it: bare, after 0x, with an output's number, or in an explorer's link.
+HASH_CELL = (
+    r"(?i)^(?:\S*/(?:tx|txid|transactions?)/(?:[a-z]+/)?)?(?:0x)?([0-9a-f]{64})(?:[:/?#]\S*)?$"
+)
+_OPEN_QUOTE = 'a quote (") opens here and is not closed before the next row; close or delete it'
 
 type _Parsed = tuple[pa.Table, list[pyarrow.csv.InvalidRow]]  # and the rows of another width
 
@@ -33,21 +40,30 @@ class Column:
     cells: pa.Array
     lines: NDArray[np.int64]
 
-    def refuse(self, bad: pa.Array, cause: str) -> None:
-        """Stop at the first cell where `bad` holds. `{}` in `cause` stands for that cell."""
+    def fault(self, bad: pa.Array, cause: str) -> InputError | None:
+        """The error for the first cell where `bad` holds. `{}` in `cause` stands for that cell."""
         at = pc.index(bad, True).as_py()
-        if at >= 0:
-            cell = repr(str(self.cells[at].as_py())[:80])
-            raise InputError(self.file, int(self.lines[at]), cause.replace("{}", cell))
+        if at < 0:
+            return None
+        cell = repr(str(self.cells[at].as_py())[:80])
+        return InputError(self.file, int(self.lines[at]), cause.replace("{}", cell))
+
+    def refuse(self, bad: pa.Array, cause: str) -> None:
+        if error := self.fault(bad, cause):
+            raise error
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Where a file's rows are: after `skip` lines, with one cell for each of `names`."""
+    """Where a file's rows are: after `skip` lines, with one cell for each of `names`.
+
+    `first_row` is the first one's number in a spreadsheet, where a heading may span lines.
+    """
 
     entry: Entry
     delimiter: str
     skip: int
+    first_row: int
     names: Sequence[str]
 
     def batches(self, numeric: Collection[int] = ()) -> Iterator[list[Column]]:
@@ -58,12 +74,13 @@ class Sheet:
         with self.entry.text() as text:
             for _ in range(self.skip):
                 text.readline()
-            first = self.skip + 1
+            first = self.first_row
             for table, ragged in self._parsed(_blocks(self.entry, text), numeric):
+                numbers = np.arange(first, first + len(table) + len(ragged))
+                lines = np.delete(numbers, [row.number - 1 for row in ragged])
+                self._refuse_swallowed_rows(table, lines)
                 self._refuse_ragged(ragged, first)
-                lines = np.arange(first, first + len(table) + len(ragged))
-                first += len(lines)
-                lines = np.delete(lines, [row.number - 1 for row in ragged])
+                first += len(numbers)
                 if (blank := _blank_rows(table)).any():
                     table, lines = table.filter(~blank), lines[~blank]
                 yield [
@@ -110,6 +127,19 @@ class Sheet:
         )
         return table, ragged
 
+    def _refuse_swallowed_rows(self, table: pa.Table, lines: NDArray[np.int64]) -> None:
+        """A quote that is never closed would make the rows below it part of one cell."""
+        for cells in table.columns:
+            if cells.type == pa.string():
+                for at in pc.indices_nonzero(pc.match_substring(cells, "\n")).to_pylist():
+                    if any(map(self._is_row, cells[at].as_py().split("\n")[1:])):
+                        raise InputError(self.entry.name, int(lines[at]), _OPEN_QUOTE)
+
+    def _is_row(self, line: str) -> bool:
+        cells = [cell.strip(' "') for cell in line.split(self.delimiter)]
+        named = cells[0].isdecimal() or any(re.match(HASH_CELL, cell) for cell in cells)
+        return named and len(cells) >= len(self.names)
+
     def _refuse_ragged(self, ragged: list[pyarrow.csv.InvalidRow], first: int) -> None:
         for row in ragged:
             if row.text.strip(self.delimiter + ' \t"\xa0\x1a'):
@@ -117,6 +147,7 @@ class Sheet:
                     f"has {row.actual_columns} cells where {row.expected_columns} are expected: "
                     "the row is truncated or damaged; mend it, or get the file again"
                 )
+                cause = _OPEN_QUOTE if row.text.count('"') % 2 else cause
                 raise InputError(self.entry.name, first + row.number - 1, cause)
 
 
@@ -136,29 +167,48 @@ def _blocks(entry: Entry, text: IO[str]) -> Iterator[str]:
     while True:
         block = text.read(BLOCK)
         last = len(block) < BLOCK
-        rest = [text.readline(MAX_LINE)]
-        if len(rest[0]) == MAX_LINE:
-            cause = f"a line is longer than the limit of {MAX_LINE:,} characters"
-            raise InputError(entry.name, None, cause)
+        rest = [text.readline(MAX_LINE + 1)]
         if '"' in block:
             quotes = block.count('"') + rest[0].count('"')
             # A lone quote inside a cell never closes, so the search is bounded.
             while quotes % 2 and len(rest) < 1000:
-                rest.append(text.readline(MAX_LINE))
+                rest.append(text.readline(MAX_LINE + 1))
                 quotes += rest[-1].count('"')
-        yield block + "".join(rest)
+        block += "".join(rest)
+        _refuse_long_lines(entry, block)
+        yield block
         if last:
             return
 
 
+def _refuse_long_lines(entry: Entry, text: str) -> None:
+    start = 0
+    while len(text) - start > MAX_LINE:
+        start = text.rfind("\n", start, start + MAX_LINE + 1) + 1
+        if not start:
+            cause = f"a line is longer than the limit of {MAX_LINE:,} characters"
+            raise InputError(entry.name, None, cause)
+
+
 def head(entry: Entry) -> list[str]:
-    """The first lines."""
+    """The first lines, up to one that is too long."""
+    lines = []
     with entry.text() as text:
-        return [line for _ in range(HEAD_ROWS) if (line := text.readline(MAX_LINE))]
+        while len(lines) < HEAD_ROWS and (line := text.readline(MAX_LINE + 1)):
+            lines.append(line)
+            if not line.endswith("\n"):
+                break
+    return lines
 
 
-def split(line: str, delimiter: str) -> list[str]:
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
-    except csv.Error:
-        return [line]
+def split(entry: Entry, lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The rows of these lines, and the number of lines before each row and after the last."""
+    for line in lines:
+        _refuse_long_lines(entry, line)
+    reader = csv.reader(lines, delimiter=delimiter)
+    rows, before = [], [0]
+    with suppress(csv.Error):  # a cell over the module's own limit; the rows above it will do
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            before.append(reader.line_num)
+    return rows, before

@@ -1,125 +1,165 @@
-"""The one loader: staged tables into the graph, a step to a transaction."""
+"""The one loader: staged tables into the graph, each step in one Neo4j transaction."""
 
-from contextlib import closing
-from functools import partial
-from itertools import compress
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
 
 from cypher.derive import derive
-from cypher.errors import InputError, TxsiftError
 from cypher.graph import Graph, Run
 from cypher.support.threads import each_step, progress
-from etl.load import writing
+from etl.load import accounting, compatibility, decisions, deletions, keys, placing, writing
 from etl.load.arrivals import arrivals, steps
 from etl.load.content import Content
-from etl.load.merging import merge
-from etl.load.placing import place
-from etl.tables import Tables
+from etl.load.deletions import Deletions
+from etl.load.merging import Arrivals, merge
+from etl.load.moving import Moves
+from etl.load.removed import removed
+from etl.load.summary import LoadResult
+from etl.options import LoadOptions
+from etl.tables import PASSED_OVER, Tables
 
-WINDOW_DAYS = 14
 STEPS_AT_ONCE = 2
+# The tables that may stand for all of their kind in a step or a transaction.
+_MAY_DELETE = {"steps", "classes", "flows", "inputs", "outputs", "chain"}
 
 
-def load(graph: Graph, tables: Tables, window_days: int | None = None) -> dict[str, Any]:
-    """Check the tables, write the steps that they change, and derive. Returns counts.
-
-    `window_days` is the length of a step in a new graph of dated transactions.
-    """
-    with graph.writer():
-        stored = {row["step"]: row for row in graph.read("graph/steps")}
-        window_days = _window(graph, tables, window_days, empty=not stored)
-        if stored:
-            graph.create_indexes("graph/indexes")
-        unplaced = place(graph, tables, window_days)
-        _check_columns(tables, stored)
-
-        if not stored:
-            graph.write("graph/set_window", days=window_days)
-        moved = _move(graph, tables)
-        added = dict(_rows(tables, "SELECT step, count(*) - count(old_id) FROM defined"))
-        # A step that these very rows were last loaded into needs nothing.
-        loaded = {s: row["loaded"] for s, row in stored.items() if not (s in moved or added.get(s))}
-        wanted = steps(tables)
-        wrote = each_step(partial(_load_step, graph, tables, loaded), wanted, STEPS_AT_ONCE)
-        with closing(wrote):
-            changed = moved | set(compress(wanted, list(progress(wrote, "Loading", wanted))))
+def load(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
+    """Check the tables, write the steps that they change, and derive."""
+    with nullcontext() if options.dry_run else graph.writer():
+        if not graph.steps():
+            compatibility.require_transactions(tables)
+        if options.dry_run:
+            return check(graph, tables, options)
+        plan = _Plan(graph, tables, options)
+        if not options.replace and plan.may_delete():
+            plan.preview([step for step in plan.steps if step in plan.stored])
+        outcome = plan.write()
         derive(graph)
-    return {
-        "new_transactions": sum(added.values()),
-        "changed_steps": len(changed),
-        "unchanged_steps": len(set(wanted) - changed),
-        "rows_without_transaction": sum(unplaced.values()),
-    }
+        return plan.result(outcome)
 
 
-def _rows(tables: Tables, select: str) -> list[Any]:
-    return tables.sql.execute(f"{select} GROUP BY ALL ORDER BY ALL").fetchall()
+def check(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
+    """A dry run that an empty graph does not stop, for rows whose transactions are yet to come."""
+    plan = _Plan(graph, tables, replace(options, dry_run=True))
+    return plan.result(plan.preview(plan.steps))
 
 
-def _window(graph: Graph, tables: Tables, asked: int | None, empty: bool) -> int | None:
-    """The length of the graph's steps in days, or None where they are numbered."""
-    [(numbered, dated)] = tables.sql.execute(
-        "SELECT EXISTS (FROM steps), EXISTS (FROM chain)"
-    ).fetchall()
-    if empty and not (numbered or dated):
-        raise TxsiftError(
-            "The graph is empty, and nothing in these files puts a transaction in a time step. "
-            "Add Elliptic's features file or a bulk export, or `txsift scrape` a list of hashes."
+@dataclass(frozen=True)
+class _StepOutcome:
+    changed: bool
+    deletions: Deletions
+    statuses: pa.Table
+
+
+class _Plan:
+    """A load's rows, each at its transaction and step. Only `write` changes the graph."""
+
+    def __init__(self, graph: Graph, tables: Tables, options: LoadOptions) -> None:
+        self.graph, self.tables, self.options = graph, tables, options
+        stored = graph.read("graph/steps")
+        if stored and not options.dry_run:
+            graph.create_indexes("graph/indexes")
+        placing.look_up(graph, tables)
+        if stored:
+            step_columns = {name for row in stored for name in row["file_columns"]}
+            keys.take_as_own_features(tables, step_columns, bool(graph.window_days), options)
+        self.window_days = compatibility.window(graph, tables, options.window_days, not stored)
+        keys.let_hashes_decide(tables, dated=bool(self.window_days))
+        placing.place(tables, self.window_days)
+        compatibility.check_columns(tables, stored, removed(graph).columns)
+        accounting.begin(tables)
+        decisions.decide(graph, tables, options)
+
+        self.moves, self.steps = Moves(tables), steps(tables)
+        self.stored = {row["step"] for row in stored} | self.moves.steps
+        self.added = dict(
+            tables.fetch("SELECT step, count(*) - count(old_id) FROM defined GROUP BY step")
         )
-    days = (None if numbered else asked or WINDOW_DAYS) if empty else graph.window_days
-    if numbered and days:
-        cause = "has numbered steps, and this graph has dated ones; use another TXSIFT_WORKSPACE"
-        raise InputError(tables.given["steps"], None, cause)
-    if asked and asked != days:
-        has = f"steps of {days} days" if days else "numbered steps"
-        raise TxsiftError(f"This graph has {has}; drop --window-days, or use another workspace.")
-    return days
+        # A step that these very rows were last loaded into needs nothing, unless it was edited.
+        self.last_loaded = {
+            row["step"]: row["loaded"]
+            for row in stored
+            if not (
+                options.replace or row["step"] in self.moves.steps or self.added.get(row["step"])
+            )
+        }
+
+    def may_delete(self) -> bool:
+        corrects_hashes = self.tables.fetch("SELECT 1 FROM hashes WHERE id <> hash LIMIT 1")
+        return bool(self.tables.given.keys() & _MAY_DELETE or corrects_hashes)
+
+    def preview(self, steps: Sequence[int]) -> tuple[set[int], Deletions]:
+        """What `write` would return for these steps. Refuses deletions that were not asked for."""
+        changed, lost = self._each(self._preview_step, steps, "Checking", self.options.dry_run)
+        loaded = [file for file, report in self.tables.files.items() if report.kind != PASSED_OVER]
+        deletions.refuse(lost, loaded, self.options)
+        return changed, lost
+
+    def write(self) -> tuple[set[int], Deletions]:
+        """Returns the steps that changed, and what was deleted."""
+        if not self.stored:
+            self.graph.write("graph/set_window", days=self.window_days)
+        elif self.options.replace:
+            self.graph.write("load/delete_orphans")
+        self.moves.make(self.graph)
+        return self._each(self._write_step, self.steps, "Loading", counting=True)
+
+    def result(self, outcome: tuple[set[int], Deletions]) -> LoadResult:
+        changed, lost = outcome
+        files = accounting.reports(self.tables, decisions.overruled(self.tables))
+        return {
+            "new_transactions": sum(self.added.values()),
+            "changed_steps": len(changed),
+            "unchanged_steps": len(set(self.steps) - changed),
+            "rows_without_transaction": sum(report.unplaced for report in files),
+            "deleted": lost.counts(),
+            "dry_run": self.options.dry_run,
+            "files": files,
+        }
+
+    def _each(
+        self,
+        work: Callable[[int, Arrivals, str], _StepOutcome],
+        steps: Sequence[int],
+        doing: str,
+        counting: bool,
+    ) -> tuple[set[int], Deletions]:
+        def unless_loaded(step: int) -> _StepOutcome | None:
+            new = arrivals(self.tables, step)
+            digest = new.digest()
+            is_loaded = digest == self.last_loaded.get(step) and not new.has("records")
+            return None if is_loaded else work(step, new, digest)
+
+        changed, lost = set(self.moves.steps), Deletions()
+        with closing(each_step(unless_loaded, steps, STEPS_AT_ONCE)) as outcomes:
+            for step, outcome in zip(steps, progress(outcomes, doing, steps), strict=True):
+                if outcome:
+                    changed |= {step} if outcome.changed else set()
+                    lost += outcome.deletions
+                    if counting:
+                        self.tables.sql.from_arrow(outcome.statuses).insert_into("statuses")
+        return changed, lost
+
+    def _preview_step(self, step: int, new: Arrivals, _digest: str) -> _StepOutcome:
+        before = self.moves.preview(self.graph.read, step)
+        after = merge(before, new, self.options)
+        return _compare(before, after, new, before.digest() != after.digest())
+
+    def _write_step(self, step: int, new: Arrivals, digest: str) -> _StepOutcome:
+        def update(run: Run) -> _StepOutcome:
+            before = Content.read(run, step)
+            after = merge(before, new, self.options)
+            changed = writing.write(run, step, before, after, digest)
+            writing.write_records(run, new.tables["records"])
+            if self.options.replace and step in self.stored:
+                changed |= bool(run("load/check_flows", step=step, dated=bool(self.window_days)))
+            return _compare(before, after, new, changed)
+
+        return self.graph.atomically(update)
 
 
-def _check_columns(tables: Tables, stored: dict[int, dict[str, Any]]) -> None:
-    """Steps must agree on the columns of their file, and no name may stand for two columns."""
-    replaced = {step for (step,) in _rows(tables, "SELECT step, FROM steps")}
-    names = {table: list(matrix.names) for table, matrix in tables.matrices.items()}
-    of_file, own = set(names.get("step_features", [])), set(names.get("own_features", []))
-    for step, row in stored.items():
-        own.update(row["own_columns"])
-        if step not in replaced and row["size"]:
-            of_file.update(row["file_columns"])
-            if replaced and row["file_columns"] != names.get("step_features", []):
-                cause = (
-                    f"its {len(names.get('step_features', []))} feature columns are not the "
-                    f"{len(row['file_columns'])} that step {step} has; load all steps together"
-                )
-                raise InputError(tables.given["steps"], None, cause)
-    if twice := of_file & own:
-        file = tables.given.get("own_features") or tables.given["steps"]
-        raise InputError(file, None, f"the graph already has a column {min(twice)!r}; rename it")
-
-
-def _move(graph: Graph, tables: Tables) -> set[int]:
-    """Take transactions to their new step or id, with all they have. Returns the steps touched."""
-    moves = _rows(tables, "SELECT old_step, step, list([old_id, id]) FROM moves")
-    for source, target, renamed in moves:
-        graph.atomically(partial(_carry, source=source, target=target, renamed=dict(renamed)))
-    return {step for move in moves for step in move[:2]}
-
-
-def _carry(run: Run, source: int, target: int, renamed: dict[str, str]) -> None:
-    left = Content.read(run, source)
-    staying = left.without(list(renamed))
-    writing.write(run, source, left, staying)
-    reached = Content.read(run, target)
-    writing.write(run, target, reached, reached.joined(left.without(staying.txs.index), renamed))
-
-
-def _load_step(graph: Graph, tables: Tables, loaded: dict[int, str], step: int) -> bool:
-    new = arrivals(tables, step)
-    digest = new.digest()
-    if digest == loaded.get(step):
-        return False
-
-    def update(run: Run) -> bool:
-        before = Content.read(run, step)
-        return writing.write(run, step, before, merge(before, new), digest)
-
-    return graph.atomically(update)
+def _compare(before: Content, after: Content, new: Arrivals, changed: bool) -> _StepOutcome:
+    statuses = accounting.of_step(before, after, new)
+    return _StepOutcome(changed, Deletions.between(before, after), statuses)

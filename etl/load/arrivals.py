@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from etl.load.content import CHAIN_COLUMNS
-from etl.load.merging import Arrivals
+from etl.load.merging import LABEL_TABLES, Arrivals
 from etl.tables import Tables
 
 _PAYMENTS = """
@@ -14,12 +14,15 @@ _PAYMENTS = """
 """
 # What merging gets: its name, the staged table that it comes from, and the query.
 _SELECTS = (
-    ("steps", "steps", "SELECT id, row FROM placed_steps WHERE step = $1"),
+    ("steps", "steps", "SELECT id, row, place, stays FROM placed_steps WHERE step = $1"),
     *(
-        (table, table, f"SELECT DISTINCT id, {column} FROM placed_{table} WHERE step = $1")
+        (
+            table,
+            table,
+            f"SELECT id, {column}, min(place) AS place FROM placed_{table} "
+            "WHERE step = $1 GROUP BY ALL",
+        )
         for table, column in {
-            "classes": "label",
-            "corrections": "label",
             "hashes": "hash",
             "inputs": "address",
             "outputs": "address",
@@ -29,7 +32,7 @@ _SELECTS = (
     (
         "chain",
         "chain",
-        f"SELECT id, hash, {', '.join(CHAIN_COLUMNS)} FROM placed_chain WHERE step = $1",
+        f"SELECT id, hash, {', '.join(CHAIN_COLUMNS)}, place FROM placed_chain WHERE step = $1",
     ),
     (
         "spends",
@@ -44,7 +47,6 @@ _SELECTS = (
         + _PAYMENTS.format(spends=False, side="outputs"),
     ),
 )
-_LISTS = {"flows", "inputs", "outputs"}
 
 
 def steps(tables: Tables) -> list[int]:
@@ -60,18 +62,21 @@ def arrivals(tables: Tables, step: int) -> Arrivals:
             for name, table, select in _SELECTS
             if table in tables.given
         }
+        for table in LABEL_TABLES:
+            select = f"SELECT * EXCLUDE (step) FROM placed_{table} WHERE step = $1"
+            rows[table] = _frame(sql, select, step)
         features = {}
         for table, matrix in tables.matrices.items():
-            select = f"SELECT id, min(slot) AS slot FROM placed_{table} WHERE step = $1 GROUP BY id"
-            slots = _frame(sql, select, step).set_index("id")["slot"].sort_index()
-            values = matrix.take(slots.to_numpy("int64"))
-            features[table] = pd.DataFrame(values, slots.index, list(matrix.names), copy=False)
-    # A load contains the steps of its file of steps or, with none, those that a list has rows for.
-    if "steps" in rows:
-        whole = rows.keys() & {"steps", "classes", *_LISTS} if len(rows["steps"]) else set()
-    else:
-        whole = {table for table in rows.keys() & _LISTS if len(rows[table])}
-    return Arrivals(rows, features, frozenset(whole))
+            select = (
+                f"SELECT id, min(slot) AS slot, min(place) AS place FROM placed_{table} "
+                "WHERE step = $1 GROUP BY id ORDER BY id"
+            )
+            rows[table] = _frame(sql, select, step)
+            values = matrix.take(rows[table].pop("slot").to_numpy("int64"))
+            ids = pd.Index(rows[table]["id"], dtype=object)
+            frame = pd.DataFrame(values, ids, list(matrix.names), copy=False)
+            features[table] = frame[matrix.columns] if matrix.ignored else frame
+    return Arrivals(rows, features)
 
 
 def _frame(sql: duckdb.DuckDBPyConnection, select: str, step: int) -> pd.DataFrame:

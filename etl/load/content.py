@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cypher.graph import Run
 
@@ -18,8 +19,11 @@ TX_TYPES = {
     **dict.fromkeys(CHAIN_COLUMNS, "Int64"),
     "label": "Int64",
     "corrected": "boolean",
+    "label_known": "Int64",
 }
+LABEL_COLUMNS = ["label", "corrected", "label_known"]
 EDGE_TYPES = {"id": "object", "address": "object", "spends": "bool", "value": "Int64"}
+EDGE_KEY = ["id", "address", "spends"]
 LINK_TYPES = {"id": "object", "parent": "object", "by_hash": "bool"}
 
 
@@ -45,7 +49,9 @@ class Content:
         rows, names = stored["txs"], [*stored["file_columns"], *stored["own_columns"]]
         ids = pd.Index([tx["id"] for tx in rows], dtype=object, name="id")
         blank = [np.nan] * len(names)
-        values = np.array([tx["features"] or blank for tx in rows]).reshape(len(ids), len(names))
+        # A list of another length has been edited by hand, and no longer says which is which.
+        lists = [tx["features"] if len(tx["features"] or ()) == len(names) else None for tx in rows]
+        values = np.array([row or blank for row in lists], float).reshape(len(ids), len(names))
         features = pd.DataFrame(values, ids, names)
         links = [
             (tx["id"], parent, kind == "spends")
@@ -102,6 +108,8 @@ class Content:
     def digest(self) -> str:
         """The same for the same content, whatever loads led to it."""
         txs = self.txs.reset_index().fillna({"hash": ""})
+        if not txs["label_known"].count():  # saved runs hold digests from before labels had dates
+            txs = txs.drop(columns="label_known")
         return fingerprint([txs, self.edges, self.links], [self.features.sort_index()])
 
 
@@ -115,6 +123,17 @@ def fingerprint(unordered: Sequence[pd.DataFrame], matrices: Sequence[pd.DataFra
         digest.update(repr((len(frame), list(frame))).encode())
         digest.update(np.ascontiguousarray(frame.to_numpy(np.float64)).data)
     return digest.hexdigest()
+
+
+def beyond(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The rows that `others` lacks, judged by the columns that both have."""
+    return rows if rows.empty or others.empty else rows.merge(others, how="left_anti")
+
+
+def differs(old: pd.DataFrame, new: pd.DataFrame) -> NDArray[np.bool_]:
+    """Row by row, of two frames with the same index and columns."""
+    same = (old == new).fillna(False) | (old.isna() & new.isna())
+    return np.asarray(~same.to_numpy(bool).all(axis=1))
 
 
 def _frame(rows: Sequence[Sequence[object]], types: dict[str, str]) -> pd.DataFrame:

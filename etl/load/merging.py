@@ -4,49 +4,82 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from etl.load.content import CHAIN_COLUMNS, EDGE_TYPES, LINK_TYPES, Content, fingerprint
+from etl.load.content import (
+    CHAIN_COLUMNS,
+    EDGE_KEY,
+    EDGE_TYPES,
+    LABEL_COLUMNS,
+    LINK_TYPES,
+    TX_TYPES,
+    Content,
+    beyond,
+    fingerprint,
+)
+from etl.options import LoadOptions
+
+LABEL_TABLES = ("labels", "records")
 
 
 @dataclass(frozen=True)
 class Arrivals:
     """A load's rows for one step, by table, under the ids that the graph uses.
 
-    A table in `whole` gives all of its kind for the step, so what it omits is removed.
+    A row's `place` says where in the files it stands.
     """
 
     tables: dict[str, pd.DataFrame]
     features: dict[str, pd.DataFrame]
-    whole: frozenset[str]
 
     def digest(self) -> str:
-        # A row number counts only at a transaction's first load.
-        frames = [rows.drop(columns="row", errors="ignore") for rows in self.tables.values()]
-        frames += [matrix.index.to_frame() for matrix in self.features.values()]
-        kinds = pd.DataFrame(columns=[*self.tables, *self.features, "whole", *sorted(self.whole)])
-        return fingerprint([kinds, *frames], list(self.features.values()))
+        """Of all but the labels. Where a row stands counts only at its first load."""
+        tables = {name: rows for name, rows in self.tables.items() if name not in LABEL_TABLES}
+        frames = [
+            rows.drop(columns=["row", "place", "stays"], errors="ignore")
+            for rows in tables.values()
+        ]
+        return fingerprint([pd.DataFrame(columns=[*tables]), *frames], [*self.features.values()])
+
+    def has(self, table: str) -> bool:
+        return len(self.tables.get(table, ())) > 0
 
 
-def merge(content: Content, new: Arrivals) -> Content:
-    for rule in (_members, _hashes, _labels, _features, _chain, _address_lists, _edge_list):
-        content = rule(content, new)
+def merge(content: Content, new: Arrivals, options: LoadOptions) -> Content:
+    """A list that repeats some of a step's rows is a new version of the whole, and the result
+    lacks what it omits. One that repeats none only adds. The caller decides whether to write it.
+    """
+    rules = (_members, _hashes, _labels, _own_features, _chain, _address_lists, _edge_list)
+    for rule in rules:
+        content = rule(content, new, options)
     return content
 
 
-def _members(content: Content, new: Arrivals) -> Content:
-    """The file that gives the steps says who is in them; the chain only adds."""
-    if "steps" in new.whole:
-        rows = new.tables["steps"].set_index("id")["row"]
-        content = content.of(rows.index)
-        return replace(content, txs=content.txs.fillna({"row": rows}))
-    if "chain" in new.tables:
-        return content.of(content.txs.index.union(pd.Index(new.tables["chain"]["id"])))
+def _is_whole(table: str, overlaps: bool, new: Arrivals, options: LoadOptions) -> bool:
+    """Whether `table` stands for all of its kind in this step."""
+    if options.replace:  # beside a file of steps, a list covers those steps and no others
+        return new.has("steps" if "steps" in new.tables else table)
+    return overlaps and not options.keep
+
+
+def _members(content: Content, new: Arrivals, options: LoadOptions) -> Content:
+    """The file that gives the steps says who is in them, with their features; the chain adds."""
+    if new.has("steps"):
+        listed = new.tables["steps"].set_index("id")
+        whole = _is_whole("steps", listed["stays"].any(), new, options)
+        content = content.of(listed.index if whole else content.txs.index.union(listed.index))
+        content = replace(content, txs=content.txs.fillna({"row": listed["row"]}))
+        if (given := new.features.get("step_features")) is not None:
+            is_all = whole or content.file_features.empty
+            features = given if is_all else _overlay(content.file_features, given, erase=False)
+            content = replace(content, file_features=features.reindex(content.txs.index))
+    elif new.has("chain"):
+        content = content.of(content.txs.index.union(pd.Index(new.tables["chain"]["id"])))
     return content
 
 
-def _hashes(content: Content, new: Arrivals) -> Content:
+def _hashes(content: Content, new: Arrivals, _: LoadOptions) -> Content:
     if "hashes" not in new.tables:
         return content
-    hashes = new.tables["hashes"].set_index("id")["hash"]
+    hashes = _present(content, new, "hashes")["hash"]
     before = content.txs.loc[hashes.index]
     # What was scraped under a mistaken hash describes another transaction.
     content = _unscraped(content, before.index[before["time"].notna() & (before["hash"] != hashes)])
@@ -54,68 +87,78 @@ def _hashes(content: Content, new: Arrivals) -> Content:
     return content
 
 
-def _labels(content: Content, new: Arrivals) -> Content:
-    """Corrections outrank class files."""
-    txs = content.txs.copy()
-    open_to_classes = txs["corrected"].isna()
-    if "classes" in new.tables:
-        classes = new.tables["classes"].set_index("id")["label"]
-        if "classes" not in new.whole:
-            open_to_classes &= txs.index.isin(classes.index)
-        txs["label"] = txs["label"].mask(open_to_classes, classes.reindex(txs.index))
-    if "corrections" in new.tables:
-        corrections = new.tables["corrections"].set_index("id")["label"]
-        txs.loc[corrections.index, "label"] = corrections
-        txs.loc[corrections.index, "corrected"] = True
+def _labels(content: Content, new: Arrivals, _: LoadOptions) -> Content:
+    if not new.has("labels"):
+        return content
+    labels, txs = _present(content, new, "labels"), content.txs.copy()
+    for column in LABEL_COLUMNS:
+        txs.loc[labels.index, column] = labels[column].astype(TX_TYPES[column])
     return replace(content, txs=txs)
 
 
-def _features(content: Content, new: Arrivals) -> Content:
+def _own_features(content: Content, new: Arrivals, options: LoadOptions) -> Content:
     """A table of the user's own features adds or corrects its rows, in its columns."""
-    if "steps" in new.whole:
-        given = new.features.get("step_features", content.file_features[[]])
-        content = replace(content, file_features=given.reindex(content.txs.index))
-    if (own := new.features.get("own_features")) is not None and len(own):
-        columns = content.own_features.columns.union(own.columns, sort=False)
-        features = content.own_features.reindex(columns=columns)
-        features.loc[own.index, own.columns] = own
-        content = replace(content, own_features=features)
-    return content
-
-
-def _chain(content: Content, new: Arrivals) -> Content:
-    if "chain" not in new.tables:
+    if not new.has("own_features"):
         return content
-    chain = new.tables["chain"].set_index("id")
-    content = _unscraped(content, chain.index)
+    given = new.features["own_features"]
+    given = given[given.index.isin(content.txs.index)]
+    return replace(content, own_features=_overlay(content.own_features, given, options.replace))
+
+
+def _overlay(stored: pd.DataFrame, given: pd.DataFrame, erase: bool) -> pd.DataFrame:
+    """A blank cell leaves the stored value, unless it is to `erase` it."""
+    both = stored.reindex(columns=stored.columns.union(given.columns, sort=False))
+    cells = given if erase else given.fillna(both.loc[given.index, given.columns])
+    both.loc[given.index, given.columns] = cells
+    return both
+
+
+def _chain(content: Content, new: Arrivals, options: LoadOptions) -> Content:
+    """The chain's record of a transaction stands for all its address edges and spent hashes."""
+    if not new.has("chain"):
+        return content
+    chain = _present(content, new, "chain")
+    fresh = _unscraped(content, chain.index)
     for column in ("hash", *CHAIN_COLUMNS):
-        content.txs.loc[chain.index, column] = chain[column]
+        fresh.txs.loc[chain.index, column] = chain[column]
+    payments = new.tables["payments"]
+    edges = beyond(content.edges, payments[EDGE_KEY]) if options.keep else fresh.edges
+    links = (content if options.keep else fresh).links
     spent = new.tables["spends"].assign(by_hash=True)
     return replace(
         content,
-        edges=_stack(content.edges, new.tables["payments"], EDGE_TYPES),
-        links=_stack(content.links, spent, LINK_TYPES),
+        txs=fresh.txs if options.replace else fresh.txs.fillna({"size": content.txs["size"]}),
+        edges=_stack(content, edges, payments, EDGE_TYPES),
+        links=_stack(content, links, spent, LINK_TYPES),
     )
 
 
-def _address_lists(content: Content, new: Arrivals) -> Content:
+def _address_lists(content: Content, new: Arrivals, options: LoadOptions) -> Content:
     """The chain's edges outrank the lists', which have no amounts."""
     edges, scraped = content.edges, content.txs.index[content.txs["time"].notna()]
     for table, spends in (("inputs", True), ("outputs", False)):
-        if table in new.whole:
-            edges = edges[(edges["spends"] != spends) | edges["id"].isin(scraped)]
         if (listed := new.tables.get(table)) is not None:
             listed = listed[~listed["id"].isin(scraped)].assign(spends=spends, value=None)
-            edges = _stack(edges, listed, EDGE_TYPES, distinct=table not in new.whole)
+            overlaps = len(beyond(listed, edges[EDGE_KEY])) < len(listed)
+            if _is_whole(table, overlaps, new, options):
+                edges = edges[(edges["spends"] != spends) | edges["id"].isin(scraped)]
+            edges = _stack(content, edges, listed, EDGE_TYPES)
     return replace(content, edges=edges)
 
 
-def _edge_list(content: Content, new: Arrivals) -> Content:
+def _edge_list(content: Content, new: Arrivals, options: LoadOptions) -> Content:
     if "flows" not in new.tables:
         return content
-    links = content.links[content.links["by_hash"]] if "flows" in new.whole else content.links
-    listed = new.tables["flows"].assign(by_hash=False)
-    return replace(content, links=_stack(links, listed, LINK_TYPES, distinct=True))
+    links, listed = content.links, new.tables["flows"].assign(by_hash=False)
+    if _is_whole("flows", len(beyond(listed, links)) < len(listed), new, options):
+        links = links[links["by_hash"]]
+    return replace(content, links=_stack(content, links, listed, LINK_TYPES))
+
+
+def _present(content: Content, new: Arrivals, table: str) -> pd.DataFrame:
+    """A table's rows by id, but for transactions that the file of steps has just dropped."""
+    rows = new.tables[table].set_index("id")
+    return rows[rows.index.isin(content.txs.index)]
 
 
 def _unscraped(content: Content, ids: pd.Index[str]) -> Content:
@@ -129,7 +172,8 @@ def _unscraped(content: Content, ids: pd.Index[str]) -> Content:
 
 
 def _stack(
-    old: pd.DataFrame, new: pd.DataFrame, types: dict[str, str], distinct: bool = False
+    content: Content, old: pd.DataFrame, new: pd.DataFrame, types: dict[str, str]
 ) -> pd.DataFrame:
-    both = pd.concat([old, new[list(types)].astype(types)], ignore_index=True)
-    return both.drop_duplicates() if distinct else both
+    """`old`, and those rows of `new` that it lacks and whose transactions are in `content`."""
+    new = new.loc[new["id"].isin(content.txs.index), list(types)].astype(types)
+    return pd.concat([old, beyond(new, old)], ignore_index=True).astype(types)

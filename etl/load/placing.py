@@ -4,8 +4,6 @@ All of it runs in DuckDB before anything is written. It leaves a table `placed_X
 table X, ordered by step, and `moves`, the stored transactions that change their step or id.
 """
 
-import logging
-
 import numpy as np
 import pyarrow as pa
 
@@ -13,28 +11,24 @@ from cypher.errors import InputError
 from cypher.graph import Graph
 from etl.tables import FEATURE_TABLES, SCHEMAS, Tables
 
-log = logging.getLogger(__name__)
-
-_KEYS = {**dict.fromkeys(SCHEMAS, "id"), "flows": "target", "chain": "hash"}
-_ONE_EACH = {"classes": "label", "corrections": "label", "hashes": "hash"}
+KEYS = {**dict.fromkeys(SCHEMAS, "id"), "flows": "target", "chain": "hash"}
+_ONE_EACH = {"classes": "label", "hashes": "hash"}
 _BATCH = 50_000
 
 
-def place(graph: Graph, tables: Tables, window_days: int | None) -> dict[str, int]:
-    """Returns how many rows of each table name a transaction that nothing defines."""
+def place(tables: Tables, window_days: int | None) -> None:
+    """After `look_up`. The rows that name no transaction are left in the table `unplaced`."""
     sql = tables.sql
     _refuse_two(tables, "steps", "id", "step")
     _refuse_two(tables, "(FROM hashes WHERE id <> hash)", "id", "hash")
-    if "hashes" in tables.given:
-        sql.execute("DELETE FROM chain WHERE hash NOT IN (SELECT hash FROM hashes)")
-    _look_up(graph, tables)
     if window_days:
         _define_dated(tables, window_days)
     else:
         sql.execute("""
             CREATE OR REPLACE TABLE defined AS
             SELECT new.*, NULL::TEXT AS hash, stored.id AS old_id, stored.step AS old_step
-            FROM (SELECT id, step, row_number() OVER (ORDER BY min(rowid)) - 1 AS row
+            FROM (SELECT id, step, row_number() OVER (ORDER BY min(rowid)) - 1 AS row,
+                         min(place) AS place
                   FROM steps GROUP BY id, step) new
             LEFT JOIN stored ON stored.key = new.id AND stored.id = new.id
         """)
@@ -42,11 +36,9 @@ def place(graph: Graph, tables: Tables, window_days: int | None) -> dict[str, in
         CREATE OR REPLACE TABLE moves AS
         SELECT old_id, old_step, id, step FROM defined WHERE old_step <> step OR old_id <> id;
 
-        -- A stored transaction that its step's new file omits is about to go.
         CREATE OR REPLACE TABLE nodes AS
         SELECT id, step FROM defined
-        UNION SELECT id, step FROM stored ANTI JOIN defined ON defined.old_id = stored.id
-              WHERE step NOT IN (SELECT DISTINCT step FROM steps);
+        UNION SELECT id, step FROM stored ANTI JOIN defined ON defined.old_id = stored.id;
 
         CREATE OR REPLACE TABLE places AS
         SELECT id AS key, id, step FROM nodes
@@ -55,23 +47,27 @@ def place(graph: Graph, tables: Tables, window_days: int | None) -> dict[str, in
         UNION SELECT key, id, nodes.step FROM stored JOIN nodes USING (id)
               WHERE key <> id AND id NOT IN (SELECT id FROM hashes WHERE id <> hash);
 
-        CREATE OR REPLACE TABLE placed_steps AS SELECT id, step, row FROM defined ORDER BY step
+        CREATE OR REPLACE TABLE placed_steps AS
+        SELECT id, step, row, place, coalesce(old_step = step, false) AS stays
+        FROM defined ORDER BY step;
+
+        CREATE OR REPLACE TABLE unplaced (place BIGINT)
     """)
-    unplaced = {table: _place(tables, table) for table in tables.given if table != "steps"}
+    for table in tables.given.keys() - {"steps"}:
+        _place(tables, table)
     for table, column in _ONE_EACH.items():
         if table in tables.given:
             _refuse_two(tables, f"placed_{table}", "id", column)
     for table in tables.matrices.keys() & set(FEATURE_TABLES):
         _refuse_two_feature_rows(tables, table)
-    return {table: count for table, count in unplaced.items() if count}
 
 
-def _look_up(graph: Graph, tables: Tables) -> None:
+def look_up(graph: Graph, tables: Tables) -> None:
     """Fill `stored` with the graph's transactions that the load names, by id or by hash."""
     tables.sql.execute("CREATE OR REPLACE TABLE stored (key TEXT, id TEXT, step BIGINT)")
     if not graph.steps():
         return
-    columns = [*_KEYS.items(), ("flows", "source"), ("hashes", "hash")]
+    columns = [*KEYS.items(), ("flows", "source"), ("hashes", "hash")]
     keys = " UNION ".join(f"SELECT {column} FROM {table}" for table, column in columns)
     types = pa.schema({"key": pa.string(), "id": pa.string(), "step": pa.int64()})
     with tables.sql.cursor() as reading:
@@ -83,33 +79,23 @@ def _look_up(graph: Graph, tables: Tables) -> None:
 
 def _define_dated(tables: Tables, window_days: int) -> None:
     """A dated transaction is known by its hash. Its id is the user's, or else that hash."""
-    _refuse_two(tables, "(FROM hashes WHERE id <> hash)", "hash", "id")
     tables.sql.execute(
         """
         CREATE OR REPLACE TABLE defined AS
         WITH seen AS (SELECT hash, arg_max(time, rowid) // $1 AS step FROM chain GROUP BY hash),
              named AS (SELECT DISTINCT id, hash FROM hashes WHERE id <> hash)
         SELECT coalesce(named.id, own.id, hash) AS id, hash, NULL::BIGINT AS row,
+               NULL::BIGINT AS place,
                coalesce(seen.step, own.step) AS step, own.id AS old_id, own.step AS old_step
         FROM seen FULL JOIN named USING (hash) LEFT JOIN stored own ON own.key = hash
         WHERE coalesce(seen.step, own.step) IS NOT NULL
         """,
         [window_days * 86_400],
     )
-    taken = tables.sql.execute("""
-        SELECT file, line, hashes.id FROM hashes
-        JOIN stored ON stored.key = hashes.id AND hashes.id <> hashes.hash
-        ANTI JOIN stored same ON same.key = hashes.hash AND same.id = hashes.id
-        ORDER BY hashes.rowid LIMIT 1
-    """).fetchone()
-    if taken:
-        file, line, key = taken
-        cause = f"{key} already names a transaction with another hash; `txsift remove` that first"
-        raise InputError(file, line, cause)
 
 
-def _place(tables: Tables, table: str) -> int:
-    key = _KEYS[table]
+def _place(tables: Tables, table: str) -> None:
+    key = KEYS[table]
     rows = table
     if table == "chain":  # overlapping exports repeat a transaction
         rows = "(FROM chain WHERE rowid IN (SELECT max(rowid) FROM chain GROUP BY hash))"
@@ -127,15 +113,7 @@ def _place(tables: Tables, table: str) -> int:
             UPDATE placed_flows SET source = places.id
             FROM places WHERE source = places.key AND places.key <> places.id
         """)
-    counts = tables.sql.execute(
-        f"SELECT file, count(*), min(line) FROM {table} WHERE {missing} GROUP BY file ORDER BY file"
-    ).fetchall()
-    for file, count, line in counts:
-        log.warning(
-            "%s: %s of its rows name a transaction that is not loaded (the first is row %d).",
-            *(file, f"{count:,}", line),
-        )
-    return sum(count for _, count, _ in counts)
+    tables.sql.execute(f"INSERT INTO unplaced SELECT place FROM {table} WHERE {missing}")
 
 
 def _refuse_two(tables: Tables, rows: str, key: str, column: str) -> None:
@@ -148,14 +126,15 @@ def _refuse_two(tables: Tables, rows: str, key: str, column: str) -> None:
     """).fetchall()
     if clash:
         (name, _, *first), (_, _, *second) = clash[:2]
-        raise _contradiction(name, column, first, second)
+        raise contradiction(name, column, first, second)
 
 
 def _refuse_two_feature_rows(tables: Tables, table: str) -> None:
     repeats = tables.sql.execute(f"""
+        WITH named AS (SELECT coalesce(places.id, given.id) AS id, slot, file, line
+                       FROM {table} given LEFT JOIN places ON key = given.id)
         SELECT id, first(slot) OVER own, slot, first([file, line::TEXT]) OVER own, file, line
-        FROM placed_{table}
-        WHERE id IN (SELECT id FROM placed_{table} GROUP BY id HAVING count(*) > 1)
+        FROM named WHERE id IN (SELECT id FROM named GROUP BY id HAVING count(*) > 1)
         WINDOW own AS (PARTITION BY id ORDER BY slot)
     """)
     matrix = tables.matrices[table]
@@ -163,10 +142,13 @@ def _refuse_two_feature_rows(tables: Tables, table: str) -> None:
         first, again = (matrix.take(np.array([row[at] for row in batch])) for at in (1, 2))
         for at in np.flatnonzero(~np.isclose(first, again, 0, 0, equal_nan=True).all(axis=1)):
             name, _, _, place, *second = batch[at]
-            raise _contradiction(name, "set of features", place, second)
+            raise contradiction(name, "set of features", place, second)
 
 
-def _contradiction(name: str, what: str, first: list[str], second: list[object]) -> InputError:
+def contradiction(
+    name: str, what: str, first: list[str], second: list[object], advice: str = "keep one"
+) -> InputError:
+    """`first` and `second` are the file and line of two rows."""
     file, line = second
     where = f"row {first[1]}" if first[0] == file else f"{first[0]}, row {first[1]}"
-    return InputError(file, int(f"{line}"), f"{name} has another {what} in {where}; keep one")
+    return InputError(file, int(f"{line}"), f"{name} has another {what} in {where}; {advice}")

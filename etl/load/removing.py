@@ -1,44 +1,74 @@
-"""Taking transactions, labels or steps out of the graph. Loads never do that unasked."""
+"""Taking transactions, steps or feature columns out of the graph. Loads never do that unasked."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-
-import pandas as pd
 
 from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Run
 from etl.load import writing
 from etl.load.content import Content
+from etl.load.deletions import Deletions
+from etl.load.labelling import locate
 
 
-def remove(
-    graph: Graph, keys: Sequence[str] = (), steps: Sequence[int] = (), labels_only: bool = False
-) -> int:
-    """Remove the transactions with these ids or hashes and those of `steps`, or just their labels.
+def select(graph: Graph, keys: Sequence[str], steps: Sequence[int]) -> dict[int, list[str]]:
+    """By step, the ids of the transactions with these ids or hashes, and of those in `steps`."""
+    if absent := set(steps) - {step.step for step in graph.steps()}:
+        raise TxsiftError(f"The graph has no step {min(absent)}, so nothing was changed.")
+    selected: dict[int, list[str]] = {}
+    for id, step in locate(graph, keys).items():
+        selected.setdefault(step, []).append(id)
+    for step in steps:
+        selected[step] = graph.read("remove/ids", step=step)[0]["ids"]
+    return dict(sorted(selected.items()))
 
-    Returns how many transactions that was.
-    """
+
+def remove(graph: Graph, selected: dict[int, list[str]]) -> dict[int, Deletions]:
+    """Remove these transactions, with their edges and label histories. Returns what went."""
     with graph.writer():
         graph.create_indexes("graph/indexes")
-        [found] = graph.read("load/locate", keys=list(keys))
-        absent = [f"transaction {key}" for key in set(keys) - set(found["key"])]
-        absent += [f"step {step}" for step in set(steps) - {s.step for s in graph.steps()}]
-        if absent:
-            raise TxsiftError(f"The graph has no {min(absent)}, so nothing was removed.")
-        count = 0
-        for step in sorted({*found["step"], *steps}):
-            ids = None if step in steps else found["id"]
-            count += graph.atomically(partial(_remove, step=step, ids=ids, labels_only=labels_only))
+        gone = {
+            step: graph.atomically(partial(_remove, step, ids)) for step, ids in selected.items()
+        }
         derive(graph)
-    return count
+    return gone
 
 
-def _remove(run: Run, step: int, ids: list[str] | None, labels_only: bool) -> int:
+def _remove(step: int, ids: list[str], run: Run) -> Deletions:
     before = Content.read(run, step)
-    gone = before.txs.index if ids is None else before.txs.index.intersection(ids)
-    after = before.without([] if labels_only else gone)
-    if labels_only:
-        after.txs.loc[gone, ["label", "corrected"]] = pd.NA
+    after = before.without(ids)
+    hashes = before.txs.loc[before.txs.index.isin(ids), "hash"].dropna()
+    run("remove/remember", keys=sorted({*ids, *hashes}), columns=[])
     writing.write(run, step, before, after)
-    return len(gone)
+    return Deletions.between(before, after)
+
+
+def remove_columns(graph: Graph, names: Sequence[str]) -> None:
+    with graph.writer():
+        steps = graph.steps()
+        columns = list(dict.fromkeys(name for step in steps for name in step.features))
+        if absent := set(names) - set(columns):
+            shown = ", ".join(
+                columns if len(columns) < 20 else [*columns[:3], "...", *columns[-15:]]
+            )
+            raise TxsiftError(
+                f"The graph has no feature {min(absent)!r}, so nothing was changed; "
+                f"it has {shown or 'none'}."
+            )
+        graph.write("remove/remember", keys=[], columns=list(names))
+        for step in steps:
+            if set(names) & set(step.features):
+                graph.atomically(partial(_remove_columns, step.step, list(names)))
+        derive(graph)
+
+
+def _remove_columns(step: int, names: list[str], run: Run) -> None:
+    before = Content.read(run, step)
+    after = replace(
+        before,
+        file_features=before.file_features.drop(columns=names, errors="ignore"),
+        own_features=before.own_features.drop(columns=names, errors="ignore"),
+    )
+    writing.write(run, step, before, after)

@@ -1,6 +1,7 @@
 """Writing the difference between what a step holds and what it should hold."""
 
 from collections import defaultdict
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from cypher.graph import Run
-from etl.load.content import Content
+from etl.load.content import LABEL_COLUMNS, Content, beyond, differs
 
-_LABEL_COLUMNS = ["label", "corrected"]
 # Neo4j holds each number of a query as an object; in small queries they die before a collection.
 _VALUES_AT_ONCE = 100_000
 
@@ -23,13 +23,13 @@ def write(run: Run, step: int, before: Content, after: Content, loaded: str | No
     deleted = _delete(run, step, before, after)
     ids = after.txs.index
     new = ~ids.isin(before.txs.index)
-    relabelled = _differs(before.txs[_LABEL_COLUMNS].reindex(ids), after.txs[_LABEL_COLUMNS])
+    relabelled = differs(before.txs[LABEL_COLUMNS].reindex(ids), after.txs[LABEL_COLUMNS])
     reshaped = new if new.all() else new | _reshaped(before.of(ids), after)
     changed = relabelled | reshaped
     _transactions(run, "load/create", step, after.of(ids[new]))
     _transactions(run, "load/update", step, after.of(ids[changed & ~new]))
 
-    edges = _beyond(after.edges, before.edges)
+    edges = beyond(after.edges, before.edges)
     if len(edges):
         txs, addresses = _distinct(edges["id"]), _distinct(edges["address"])
         known = addresses.isin(before.edges["address"])
@@ -56,10 +56,21 @@ def write(run: Run, step: int, before: Content, after: Content, loaded: str | No
     return stale or bool(changed.any())
 
 
+def write_records(run: Run, records: pd.DataFrame) -> None:
+    """Give each of these transactions these label records, in place of those that it has."""
+    columns = {name: _cells(records[name]) for name in records if records[name].count()}
+    histories = defaultdict(list)
+    for cells in zip(*columns.values(), strict=True):
+        record = dict(zip(columns, cells, strict=True))
+        histories[record.pop("id")].append(record)
+    for rows in batched(histories.items(), _VALUES_AT_ONCE // 10, strict=False):
+        run("labels/write", rows=list(rows))
+
+
 def _delete(run: Run, step: int, before: Content, after: Content) -> bool:
     """Delete what `before` has and `after` lacks. Returns whether there was any."""
     txs = before.txs.index.difference(after.txs.index)
-    edges = _beyond(before.edges, after.edges)
+    edges = beyond(before.edges, after.edges)
     if txs.empty and edges.empty:
         return False
     run(
@@ -79,22 +90,12 @@ def _reshaped(old: Content, new: Content) -> Any:
     was, now = old.features, new.features
     if list(was) != list(now):
         return np.ones(len(now), bool)
-    links = pd.concat([_beyond(old.links, new.links), _beyond(new.links, old.links)])
+    links = pd.concat([beyond(old.links, new.links), beyond(new.links, old.links)])
     return (
-        _differs(old.txs.drop(columns=_LABEL_COLUMNS), new.txs.drop(columns=_LABEL_COLUMNS))
-        | _differs(was, now)
+        differs(old.txs.drop(columns=LABEL_COLUMNS), new.txs.drop(columns=LABEL_COLUMNS))
+        | differs(was, now)
         | new.txs.index.isin(links["id"])
     )
-
-
-def _differs(old: pd.DataFrame, new: pd.DataFrame) -> Any:
-    same = (old == new).fillna(False) | (old.isna() & new.isna())
-    return ~same.to_numpy(bool).all(axis=1)
-
-
-def _beyond(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """The rows that `others` lacks."""
-    return rows if rows.empty or others.empty else rows.merge(others, how="left_anti")
 
 
 def _distinct(keys: pd.Series[str]) -> pd.Index[str]:

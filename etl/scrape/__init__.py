@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NotRequired
 
 from cypher.errors import InputError
 from cypher.graph import Graph
 from etl.files import read_all
-from etl.load import load
+from etl.load import check, load
+from etl.load.summary import LoadResult
+from etl.options import LoadOptions
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import ScrapeError, Server
 from etl.scrape.wanted import list_pending, wanted
@@ -20,44 +22,52 @@ __all__ = ["ScrapeError", "Server", "scrape"]
 _BATCH = 10_000
 
 
+class ScrapeResult(LoadResult):
+    wanted: int
+    address_totals: NotRequired[int]
+
+
 def scrape(
     graph: Graph,
     paths: Sequence[Path],
     server: Server,
     folder: Path,
+    options: LoadOptions,
     *,
     labelled: bool = False,
     totals: bool = False,
-    window_days: int | None = None,
     scratch: Path | None = None,
-) -> dict[str, Any]:
+) -> ScrapeResult:
     """Scrape the hashes that `paths` list, or else those in the graph, and load the result.
 
-    `folder` keeps the replies, and the lists of what failed. The counts' `failed` is above zero
+    `folder` keeps the replies, and the lists of what failed. The result's `failed` is above zero
     if the result is partial; calling again asks only for what is lacking.
     """
     if totals and server.kind == "core":
         raise ScrapeError("Bitcoin Core has no index of addresses; ask an Esplora for the totals")
     with closing(Scraper(server, folder)) as scraper, staged(scratch) as tables:
         if paths:
-            read_all(paths, tables)
+            read_all(paths, tables, options.kind, options.only)
             if "hashes" not in tables.given:
                 raise InputError(paths[0], None, "lists no transaction hashes to scrape")
         else:
             list_pending(graph, tables)
             if not (tables.given or totals or graph.read("scrape/any_hash")):
                 raise ScrapeError("The graph has no hashes; name a list, such as Result.csv")
+        loaded = check(graph, tables, options)  # a faulty file is refused before the first request
         hashes = wanted(graph, tables, labelled)
-        listed = [hash for (hash,) in tables.sql.execute("SELECT hash FROM hashes").fetchall()]
+        if options.dry_run:
+            return {**loaded, **scraper.outcome(), "wanted": len(hashes)}
         got = scraper.transactions(hashes, tables)
-        counts: dict[str, Any] = {}
         if got or (paths and _has_steps(graph, tables)):
-            counts |= load(graph, tables, window_days)
+            loaded = load(graph, tables, options)
+        result: ScrapeResult = {**loaded, **scraper.outcome(), "wanted": len(hashes)}
         if totals:
-            of = {"hashes": listed if paths else None, "labelled": labelled}
-            addresses = [row["address"] for row in graph.read("scrape/addresses", **of)]
-            counts["address_totals"] = _store_totals(graph, scraper.totals(addresses))
-        return counts | {"wanted": len(hashes)} | scraper.outcome()
+            listed = tables.column("SELECT hash FROM hashes") if paths else None
+            rows = graph.read("scrape/addresses", hashes=listed, labelled=labelled)
+            found = scraper.totals([row["address"] for row in rows])
+            result["address_totals"] = _store_totals(graph, found)
+        return {**result, **scraper.outcome(), "dry_run": False}
 
 
 def _has_steps(graph: Graph, tables: Tables) -> bool:

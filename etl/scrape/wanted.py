@@ -17,17 +17,17 @@ def list_pending(graph: Graph, tables: Tables) -> None:
     """Stage the hashes that the graph has from an earlier load, as if a file had listed them."""
     if rows := graph.read("scrape/pending"):
         listed = pa.Table.from_pylist(rows).append_column("line", [range(1, len(rows) + 1)])
+        tables.report("the graph's hashes").kind = "hashes"
         tables.add("hashes", "the graph's hashes", listed)
 
 
 def wanted(graph: Graph, tables: Tables, labelled: bool) -> list[str]:
     """The listed hashes that can take a place in the graph and that it does not yet have whole."""
     listed = tables.sql.execute("SELECT id, hash FROM hashes ORDER BY rowid").fetchall()
-    placed = _column(tables, "SELECT id FROM steps")
-    done = _column(tables, "SELECT hash FROM chain")
-    with_label = _column(
-        tables, "SELECT id FROM (FROM classes UNION ALL FROM corrections) WHERE label IS NOT NULL"
-    )
+    placed = set(tables.column("SELECT id FROM steps"))
+    done = set(tables.column("SELECT hash FROM chain"))
+    labels = "(FROM classes UNION ALL BY NAME FROM corrections)"
+    with_label = set(tables.column(f"SELECT id FROM {labels} WHERE label IS NOT NULL"))
     numbered = bool(placed or (graph.steps() and graph.window_days is None))
     if not (numbered or graph.steps()) and any(id.isdecimal() for id, hash in listed if id != hash):
         log.info("Steps will follow block time. For Elliptic's own steps, load its files first.")
@@ -55,7 +55,3 @@ def wanted(graph: Graph, tables: Tables, labelled: bool) -> list[str]:
         if not listed:
             log.info("No transaction that is still to be scraped has a label")
     return list(dict.fromkeys(hash for _, hash in listed if hash not in done))
-
-
-def _column(tables: Tables, query: str) -> set[str]:
-    return {value for (value,) in tables.sql.execute(query).fetchall()}

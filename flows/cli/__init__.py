@@ -23,7 +23,7 @@ def _group(help_text: str, *modules: str) -> typer.Typer:
 
 app = _group(
     "Find illicit Bitcoin transactions. Start with `txsift demo`.",
-    *("pipeline", "sources", "graph", "audit", "query", "export"),
+    *("pipeline", "sources", "editing", "graph", "audit", "query", "export"),
 )
 app.add_typer(
     _group("Train, evaluate and use models.", "ml", "explain", "backtest", "reproduce"), name="ml"

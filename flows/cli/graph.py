@@ -1,10 +1,9 @@
-"""txsift derive, stats and remove."""
+"""txsift derive and stats."""
 
 from typing import Annotated
 
 import typer
 
-from cypher.errors import TxsiftError
 from flows.cli.options import Scope
 from flows.cli.output import JsonFlag, print_json, print_table
 
@@ -73,25 +72,3 @@ def stats(
             for kind, role in ADDRESS_ROLES.items()
         ]
     )
-
-
-@app.command()
-def remove(
-    transactions: Annotated[list[str] | None, typer.Argument(help="Ids or hashes.")] = None,
-    step: Annotated[
-        list[str] | None, typer.Option(help="A whole step, by number or date. May be repeated.")
-    ] = None,
-    labels: Annotated[
-        bool, typer.Option("--labels", help="Keep the transactions, and remove only their labels.")
-    ] = False,
-) -> None:
-    """Remove transactions, or their labels, from the graph."""
-    from etl.load.removing import remove
-    from flows.workspace import open_graph
-
-    if not (transactions or step):
-        raise TxsiftError("Name the transactions to remove, or give --step.")
-    keys = [key.lower() if len(key) == 64 else key for key in transactions or ()]
-    with open_graph() as graph:
-        count = remove(graph, keys, [graph.step_of(text) for text in step or ()], labels)
-    print(f"Removed {'the labels of ' if labels else ''}{count:,} transaction{'s' * (count != 1)}.")

@@ -1,16 +1,20 @@
 """The commands that bring data in."""
 
+import dataclasses
 import logging
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cypher.errors import TxsiftError
+from etl.options import LoadOptions
+from flows.cli.load_options import As, DryRun, Keep, Only, Replace
 from flows.cli.options import WindowDays
-from flows.cli.output import JsonFlag, print_json, print_table
+from flows.cli.output import JsonFlag, print_json
+
+if TYPE_CHECKING:
+    from etl.load.summary import LoadResult
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
@@ -39,14 +43,20 @@ def fetch(
 @app.command()
 def load(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(help="Folders, zips or single files.")],
+    paths: Annotated[list[Path], typer.Argument(help="Folders, archives or single files.")],
+    kind: As = None,
+    only: Only = None,
+    replace: Replace = False,
+    keep: Keep = False,
+    dry_run: DryRun = False,
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Load Elliptic files, exports, hash lists, labels or features, then derive."""
     from flows.workspace import loading
 
-    _report(loading.load(context.obj, paths, window_days), "Loaded", as_json)
+    options = LoadOptions(window_days, kind, only, replace, keep, dry_run)
+    _print_load(loading.load(context.obj, paths, options), as_json)
 
 
 @app.command()
@@ -75,6 +85,10 @@ def scrape(
     patience: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How long to bear a server's refusals.")
     ] = 600,
+    kind: As = None,
+    replace: Replace = False,
+    keep: Keep = False,
+    dry_run: DryRun = False,
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -86,9 +100,14 @@ def scrape(
             "Name a server with --esplora URL or --node URL. There is no default, since a public "
             "one learns which transactions you are investigating."
         )
-    server = replace(server, patience=patience)
-    counts = loading.scrape(context.obj, server, paths or [], window_days, labelled, totals)
-    _report(counts, "Scraped", as_json)
+    server = dataclasses.replace(server, patience=patience)
+    options = LoadOptions(window_days, kind, None, replace, keep, dry_run)
+    counts = loading.scrape(context.obj, server, paths or [], options, labelled, totals)
+    _print_load(counts, as_json)
+    if not as_json:
+        names = ("wanted", "fetched", "cached", "failed", "address_totals")
+        shown = [f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if name in names]
+        print(f"From the server: {', '.join(shown)}.")
     if counts["failed"]:
         if counts["stopped"]:
             log.warning("Stopped early: %s.", counts["stopped"])
@@ -100,10 +119,13 @@ def scrape(
         raise typer.Exit(PARTIAL)
 
 
-def _report(counts: Mapping[str, object], title: str, as_json: bool) -> None:
-    if as_json:
-        print_json(counts)
-    else:
-        numbers = {name: count for name, count in counts.items() if isinstance(count, int)}
-        rows = [{"what": name.replace("_", " "), "count": count} for name, count in numbers.items()]
-        print_table(rows, title)
+def _print_load(result: LoadResult, as_json: bool) -> None:
+    from etl.load.summary import describe
+
+    if not as_json:
+        print(*describe(result), sep="\n")
+        return
+    print_json({**result, "files": list(map(dataclasses.asdict, result["files"]))})
+    for report in result["files"]:
+        for note in report.notes:
+            log.info("%s: %s", report.file, note)

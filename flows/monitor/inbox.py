@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".filepart", ".tmp", "~")
 # Tables in which a later file corrects an earlier one.
 _CORRECTABLE = ("corrections", "classes", "own_features")
-_BATCH = 50_000
 
 
 class Delivery(BaseModel):
@@ -108,14 +107,16 @@ def _load(
 ) -> None:
     from etl.files import read_all
     from etl.load import load
+    from etl.load.removed import absent, leave_out
+    from etl.load.summary import describe
+    from etl.options import LoadOptions
     from etl.tables import staged
 
     delivery = deliveries[path.name]
     with staged(scratch) as tables:
 
         def column(table: str, name: str = "id") -> list[str]:
-            rows = tables.sql.table(table).select(name).distinct().fetchall()
-            return sorted(value for (value,) in rows)
+            return tables.column(f"SELECT DISTINCT {name} FROM {table} ORDER BY ALL")
 
         read_all([path], tables)
         brings_transactions = bool(tables.given.keys() & {"steps", "chain"})
@@ -124,16 +125,19 @@ def _load(
         # Rows that applied before must not apply again, over a later file's corrections.
         for table, ids in (delivery.waiting or {}).items():
             tables.sql.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT unnest(?))", [ids])
-        labelled, complete = set(column("corrections")), False
-        if brings_transactions or graph.steps():
-            log.info("Loading %s", path.name)
-            complete = not load(graph, tables, window_days)["rows_without_transaction"]
-        # A file of steps would replace what came after it, so it is never loaded twice.
+        leave_out(graph, tables)
+        labelled = set(tables.column("SELECT id FROM corrections WHERE label IS NOT NULL"))
+        complete = False
+        if graph.steps() or column("steps") or column("chain", "hash"):
+            result = load(graph, tables, LoadOptions(window_days))
+            log.info("%s", "\n".join(describe(result)))
+            complete = not result["rows_without_transaction"]
+        # A file of steps would seem to omit what came after it, so it is never loaded twice.
         delivery.done = complete or "steps" in tables.given
         delivery.tried_on, delivery.hashes, delivery.waiting = _holdings(graph), [], None
         if not delivery.done:
-            delivery.hashes = _absent(graph, column("hashes", "hash"))
-            delivery.waiting = {table: _absent(graph, column(table)) for table in _CORRECTABLE}
+            delivery.hashes = absent(graph, column("hashes", "hash"))
+            delivery.waiting = {table: absent(graph, column(table)) for table in _CORRECTABLE}
     for earlier in islice(deliveries.values(), list(deliveries).index(path.name)):
         if earlier.waiting:
             earlier.waiting["corrections"] = sorted(set(earlier.waiting["corrections"]) - labelled)
@@ -141,17 +145,14 @@ def _load(
 
 def to_scrape(graph: Graph, deliveries: Deliveries) -> list[str]:
     """The hashes, in the inbox or in the graph, that have yet to come from the chain."""
+    from etl.load.removed import removed
+
     hashes = [row["hash"] for row in graph.read("scrape/pending")]
     if graph.window_days is not None or not graph.steps():  # a numbered step takes no newcomer
-        hashes += [hash for delivery in deliveries.values() for hash in delivery.hashes]
+        listed = [hash for delivery in deliveries.values() for hash in delivery.hashes]
+        gone = removed(graph).keys
+        hashes += [hash for hash in listed if hash not in gone]
     return list(dict.fromkeys(hashes))
-
-
-def _absent(graph: Graph, keys: list[str]) -> list[str]:
-    present: set[str] = set()
-    for at in range(0, len(keys), _BATCH):
-        present.update(graph.read("load/locate", keys=keys[at : at + _BATCH])[0]["key"])
-    return [key for key in keys if key not in present]
 
 
 def _holdings(graph: Graph) -> str:

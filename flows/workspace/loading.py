@@ -2,44 +2,40 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import etl.load
+from etl.files import read_all
+from etl.load.summary import LoadResult
+from etl.options import LoadOptions
+from etl.tables import staged
 from flows.settings import Settings
 from flows.workspace import open_graph
 
 if TYPE_CHECKING:
-    from etl.scrape.server import Server
+    from etl.scrape import ScrapeResult, Server
 
 
-def load(settings: Settings, paths: Sequence[Path], window_days: int | None) -> dict[str, Any]:
-    import etl.load
-    from etl.files import read_all
-    from etl.tables import staged
-
+def load(settings: Settings, paths: Sequence[Path], options: LoadOptions) -> LoadResult:
     with staged(settings.scratch) as tables:
-        read_all(paths, tables)  # a faulty file is refused without waiting for Neo4j
+        # First, so that a faulty file is refused without waiting for Neo4j.
+        read_all(paths, tables, options.kind, options.only)
         with open_graph(settings) as graph:
-            return etl.load.load(graph, tables, window_days)
+            return etl.load.load(graph, tables, options)
 
 
 def scrape(
     settings: Settings,
     server: Server,
     paths: Sequence[Path],
-    window_days: int | None,
+    options: LoadOptions,
     labelled: bool,
     totals: bool,
-) -> dict[str, Any]:
-    import etl.scrape
+) -> ScrapeResult:
+    from etl.scrape import scrape
 
+    folder, scratch = settings.workspace / "scrape", settings.scratch
     with open_graph(settings) as graph:
-        return etl.scrape.scrape(
-            graph,
-            paths,
-            server,
-            settings.workspace / "scrape",
-            labelled=labelled,
-            totals=totals,
-            window_days=window_days,
-            scratch=settings.scratch,
+        return scrape(
+            graph, paths, server, folder, options, labelled=labelled, totals=totals, scratch=scratch
         )

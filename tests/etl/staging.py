@@ -11,6 +11,8 @@ def contents(tables):
     found = {}
     for name in tables.given:
         rows = tables.sql.table(name).select(*SCHEMAS[name]).fetchall()
+        if name == "corrections":  # the labelled rows, without the details that they lack
+            rows = [(*row[:2], *filter(None, row[2:])) for row in rows if row[1] is not None]
         if name in FEATURE_TABLES:
             matrix = tables.matrices[name]
             values = matrix.take(np.arange(matrix.rows))
@@ -20,9 +22,9 @@ def contents(tables):
     return found
 
 
-def read(*paths):
+def read(*paths, **options):
     with staged() as tables:
-        read_all(paths, tables)
+        read_all(paths, tables, **options)
         return contents(tables)
 
 

@@ -9,6 +9,7 @@ CALL () {
 CALL () {
   UNWIND $txs AS id
   MATCH (t:Tx {id: id})
+  FOREACH (record IN [(t)<-[:LABELS]-(record) | record] | DETACH DELETE record)
   DETACH DELETE t
 }
 CALL () {

@@ -4,7 +4,7 @@ RETURN s.file_columns AS file_columns, s.own_columns AS own_columns, COLLECT {
   MATCH (t:Tx {step: $step})
   RETURN t {
     .id, .row, .hash, .time, .value, .fee, .size, .input_count, .output_count, .corrected,
-    .features, .parents, .spends,
+    .label_known, .features, .parents, .spends,
     label: CASE WHEN t:Illicit THEN 1 WHEN t:Licit THEN 0 END,
     edges: [(t)-[edge:IN|OUT]-(a:Add) | [a.address, edge:IN, edge.value]]
   }

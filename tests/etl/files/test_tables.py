@@ -2,13 +2,17 @@ import gzip
 import io
 import sys
 import zipfile
+from datetime import date
+from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cypher.errors import InputError
-from etl.files import sheets
+from etl.files import read_all, sheets
+from etl.tables import staged
 from tests.etl.staging import read, write
 
 A, B = "a1" * 32, "b2" * 32
@@ -155,10 +159,10 @@ def test_hashes_alone_and_without_a_header(tmp_path):
     assert read(write(tmp_path, {"list.txt": f"{A}\n{B}\n"})) == {"hashes": [(A, A), (B, B)]}
 
 
-@pytest.mark.parametrize("name", ["my_features.csv", "risk.csv"])
-def test_own_features_keep_their_names_and_leave_notes_out(tmp_path, name):
+@pytest.mark.parametrize(("name", "kind"), [("my_features.csv", None), ("risk.csv", "features")])
+def test_own_features_keep_their_names_and_leave_notes_out(tmp_path, name, kind):
     text = f"hash;Höhe (€);note;seen;hops\n{A};1.234,5;ask Jo;2024-05-01;2\n{B};n/a;;;1 000\n"
-    assert read(write(tmp_path, {name: text}))["own_features"] == [
+    assert read(write(tmp_path, {name: text}), kind=kind)["own_features"] == [
         (A, {"Höhe (€)": 1234.5, "hops": 2}),
         (B, {"Höhe (€)": None, "hops": 1000}),
     ]
@@ -194,10 +198,30 @@ REFUSED = [
     (FEATURES, "1,1" + ",0" * sheets.MAX_COLUMNS, None, "over the limit of 10,000"),
     (FEATURES, "1" * 2 * sheets.MAX_LINE, None, "longer than the limit"),
     ("features.csv", f"{A},3,0.5\n", None, "no header"),
-    ("risk.csv", f"hash,amount\n{A},12 kg\n", 2, "not a plain number"),
-    ("risk.csv", f'hash,amount\n{A},"1,234"\n', 2, "not a plain number"),
-    ("risk.csv", f"hash;a;b\n{A};0,5;1.234\n", 2, "decimal comma"),
-    ("risk.csv", f"hash,a,a\n{A},1,2\n", 1, "two columns"),
+    ("my_features.csv", f"hash,amount\n{A},12 kg\n", 2, "not a plain number"),
+    ("my_features.csv", f'hash,amount\n{A},"1,234"\n', 2, "not a plain number"),
+    ("my_features.csv", f"hash;a;b\n{A};0,5;1.234\n", 2, "decimal comma"),
+    ("my_features.csv", f"hash,a,a\n{A},1,2\n", 1, "two columns"),
+    ("my_features.csv", f"hash;amount\n{A};987\n{B};12.500\n", 3, "can be read two ways"),
+    ("my_features.csv", f"hash,amount,verdict\n{A},3,0\n", 2, "rename the column 'verdict'"),
+    ("my_features.csv", f"hash,remark\n{A},odd\n", None, "no column of numbers"),
+    ("risk.csv", "txId,risk\n77,0.5\n", None, "--as features"),
+    ("cases.csv", f"hash,verdict\n{A},1\n{B},0\n", 3, "rename the column 'verdict' to 'illicit'"),
+    ("cases.csv", f'hash,label,note\n{A},licit,"he said\n{B},illicit,x\n', 2, "quote"),
+    ("cases.csv", f'hash,label,note\n{A},licit,"a 3\n{B},illicit,a 5"\n', 2, "not closed"),
+    ("cases.csv", f'hash,note,label\n{A},"he said,licit\n{B},x,illicit\n', 2, "close or delete"),
+    ("cases.csv", f"{A},illicit\nhash,label\n{B},licit\n", 1, "above the header in row 2"),
+    ("list.txt", f"{A[:-1]}\n{B}\n{A}\n", 1, "not a transaction hash"),
+    ("list.txt", f"{A}\n{B}\nhttps://explorer.example/block/{B}\n", 3, "which has 64"),
+    ("pairs.csv", f"{A},{B}\n", None, "has no header"),
+    ("mine.txt", f"hash\n{A}\n".encode("utf-16"), None, "save it as CSV UTF-8"),
+    ("wallets.csv", "address,label\n1Alice,illicit\n", None, "names a column txId"),
+    ("mine.xlsx", b"PK not a workbook", None, "cannot be read as a workbook"),
+    ("cases.csv", f"hash,label,date\n{A},licit,01/02/2024\n", 2, "day or month first"),
+    ("cases.csv", f"hash,label,date\n{A},licit,25/1/24\n{B},licit,1/25/24\n", 3, "another order"),
+    ("cases.csv", f"hash,label,date\n{A},licit,May 2024\n", 2, "is not a date"),
+    ("cases.csv", f"hash,label,date\n{A},licit,2204-05-01\n", 2, "in the future"),
+    ("cases.csv", f"hash,note\n{f'{A},x{chr(10)}' * 99}{B},{'x' * 3 * 2**20}\n", None, "1,048,576"),
     ("Result.csv", f"txId,transaction\n1,{A}\n2,{A[:-1]}\n", 3, "64 hexadecimal digits"),
     ("cases.csv.gz", gzip.compress(b"hash\n" + f"{A}\n".encode() * 99)[:-9], None, "cut short"),
     ("data.zip", zipped(CLEAN)[:-30], None, "cut short"),
@@ -263,9 +287,141 @@ def test_any_block_size_gives_the_exact_values(
         for id, x, note in rows
     ]
     text = "".join(delimiter.join(cells) + "\n" for cells in lines)
-    assert read(write(tmp_path, {"risk.csv": text})) == {
+    assert read(write(tmp_path, {"my_features.csv": text})) == {
         "own_features": [(str(id), {"amount": x}) for id, x, _ in rows]
     }
+
+
+C = "c3" * 32
+MAY_1 = 1_714_521_600
+
+
+def reports(*paths, **options):
+    with staged() as tables:
+        read_all(paths, tables, **options)
+        return {Path(name).name: report for name, report in tables.files.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("risk.csv", f"hash,risk\n{A},0.5\n{B},2\n"),
+        ("deposits.csv", f"txid,vout,address,amount\n{A},0,1Alice,0.1\n{B},1,1Bob,2\n"),
+        ("seen.csv", f"hash,reported\n{A},01/02/2024\n{B},03/02/2024\n"),
+        ("inputs.tsv", f"transaction_hash\tspending_hash\tlifespan\n{A}\t{C}\t9\n{B}\t{C}\t8\n"),
+        ("steps.csv", f"hash,step,status\n{A},3,ok\n{B},4,ok\n"),
+        ("pasted.txt", f"https://explorer.example/tx/{A.upper()}#vout=1\n0x{B}\n"),
+        ("pasted.txt", f"Two leads\n{A}:0\nexplorer.example/bitcoin/transaction/{B}?from=x\n"),
+        ("wallet_cases.csv", f"{A},first,12\n{B},second,7\n"),
+    ],
+)
+def test_a_list_of_hashes_gives_nothing_else(tmp_path, name, text):
+    assert read(write(tmp_path, {name: text})) == {"hashes": [(A, A), (B, B)]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{C},\n{A},illicit\n{B},licit\n",
+        f"hash,step,label,input address,amount\n{C},1,,x,1\n{A},1,illicit,y,2\n{B},1,licit,z,3\n",
+        f'hash,"seen\nwhere",label\n{C},"a\nb",\n{A},,Fraud\n{B},,false-positive\n',
+        f"Transaktion;Bewertung\n{C};\n{A};illicit\n{B};benign\n",
+        f"id,step,score,alert,hash,time,label\n{C},1,0.5,0,{C},2024-05-01,\n"
+        f"{A},1,0.9,1,{A},2024-05-01,illicit\n{B},1,0.8,1,,2024-05-01,OK\n",
+    ],
+    ids=["no header", "steps and addresses", "two-line heading", "other headings", "our scores"],
+)
+def test_a_table_of_labels_gives_only_labels_and_hashes(tmp_path, text):
+    found = read(write(tmp_path, {"mine.csv": text}))
+
+    assert found.keys() == {"corrections", "hashes"}
+    assert (found["corrections"], found["hashes"][:2]) == ([(A, 1), (B, 0)], [(C, C), (A, A)])
+
+
+def test_a_labels_details_are_kept(tmp_path):
+    text = (
+        "hash,label,Reported on,Analyst,Source,Notes,category\n"
+        f"{A},Sanctioned,2024-05-01,ana,list,=1+1,\n{B},illicit,,,,,pig butchering\n{C},,soon,,,,\n"
+    )
+    assert read(write(tmp_path, {"mine.csv": text}))["corrections"] == [
+        (A, 1, "sanctions", "list", "ana", "=1+1", MAY_1),
+        (B, 1, "pig butchering"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("may_1", "may_25"),
+    [
+        ("01.05.2024", "02.05.2024"),
+        ("01/05/2024", "25/05/2024"),
+        ("5/1/24", "5/25/24"),
+        ("2024/05/01", "20240525"),
+        ("2024-05-01T02:00:00+02:00", "2024-05-25 10:00 UTC"),
+        ("1 May 2024", '"May 25, 2024"'),
+        ("45413", f"{MAY_1 + 99}"),
+    ],
+)
+def test_dates_as_they_are_written(tmp_path, may_1, may_25):
+    text = f"hash,label,date\n{A},licit,{may_1}\n{B},licit,{may_25}\n"
+    assert read(write(tmp_path, {"mine.csv": text}))["corrections"][0] == (A, 0, MAY_1)
+
+
+def test_a_point_is_a_decimal_one_once_any_number_shows_it(tmp_path):
+    found = read(write(tmp_path, {"my_features.csv": f"hash;a;b\n{A};12.500;0.5\n"}))
+    assert found["own_features"] == [(A, {"a": 12.5, "b": 0.5})]
+
+
+def test_what_is_to_be_predicted_is_never_a_feature(tmp_path):
+    text = f"hash,amount,target,assessment\n{A},3,1,illicit\n"
+    found = read(write(tmp_path, {"my_features.csv": text}))
+    assert found == {"own_features": [(A, {"amount": 3})], "corrections": [(A, 1)]}
+
+    write(tmp_path, {"scores.csv": f"id,step,score,alert\n{A},2,0.9,1\n"})
+    with pytest.raises(InputError, match="made from the labels"):
+        read(tmp_path / "scores.csv", kind="features")
+
+
+def test_a_kind_can_be_given(tmp_path):
+    path = write(tmp_path, {"mine.csv": "txId,step,label,amount\n7,30,illicit,2\n"}) / "mine.csv"
+
+    assert read(path).keys() == {"corrections"}
+    assert read(path, kind="steps").keys() == {"corrections", "steps"}
+    assert read(path, kind="features").keys() == {"corrections", "steps", "step_features"}
+    with pytest.raises(InputError, match="cannot be loaded as addresses"):
+        read(path, kind="addresses")
+
+
+def test_each_sheet_of_a_workbook_is_a_table(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["My cases"], [], ["txId", "label", "date"], [230425980, "scam", date(2024, 5, 1)]]:
+        book.active.append(row)
+    book.create_sheet("Legend").append(["Red means urgent"])
+    book.create_sheet("Empty")
+    book.save(tmp_path / "labels.xlsx")
+
+    assert read(tmp_path) == {"corrections": [("230425980", 1, "scam", MAY_1)]}
+    assert {name: report.kind for name, report in reports(tmp_path).items()} == {
+        "labels.xlsx [Sheet]": "labels",
+        "labels.xlsx [Legend]": "passed over",
+    }
+    book.active.append([77, "perhaps"])
+    book.save(tmp_path / "labels.xlsx")
+    with pytest.raises(InputError, match=r"\[Sheet\], row 5: 'perhaps'"):
+        read(tmp_path)
+
+
+def test_an_open_document_spreadsheet(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [("hash", "label"), (A, "illicit")]
+    body = "".join(
+        f"<table:table-row>{''.join(map(cell.format, r))}</table:table-row>" for r in rows
+    )
+    files = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<office:body><table:table table:name="S">{body}</table:table></office:body>',
+    }
+    assert read(write(tmp_path, {"mine.ods": zipped(files)}))["corrections"] == [(A, 1)]
 
 
 def test_a_real_step(shared):

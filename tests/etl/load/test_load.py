@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from cypher.errors import InputError, TxsiftError
 from etl.load import writing
-from etl.load.removing import remove
 from tests.builders import build, chain_row, hash_of, rows, snapshot, wipe
 
+REPLACE = {"replace": True}
 FILES = {
     "steps": {"a": 1, "b": 1, "c": 2},
     "features": {"a": [0.5, 1], "b": [float("nan"), 2], "c": [3, 4]},
@@ -84,7 +84,7 @@ def folders(draw):
 
 @settings(max_examples=20)
 @given(old=folders(), new=folders())
-def test_changed_files_give_the_graph_of_a_fresh_load(graph, old, new):
+def test_replacing_with_changed_files_gives_the_graph_of_a_fresh_load(graph, old, new):
     def without_row_numbers():
         graph.driver.execute_query("MATCH (t:Tx) REMOVE t.row")
         return snapshot(graph), [(step.step, step.features) for step in graph.steps()]
@@ -94,7 +94,7 @@ def test_changed_files_give_the_graph_of_a_fresh_load(graph, old, new):
     fresh = without_row_numbers()
     wipe(graph)
     build(graph, **old)
-    build(graph, **new)
+    build(graph, **new, options=REPLACE)
 
     assert without_row_numbers() == fresh
 
@@ -130,16 +130,21 @@ def test_corrections_outrank_class_files_and_label_files_remove_nothing(graph):
     assert labels(graph) == {("a", True), ("b", True), ("c", False)}
     assert rows(graph, "MATCH (t:Tx) RETURN t.score") == {(0.5,)}
 
-    build(graph, **FILES)
+    with pytest.raises(TxsiftError, match="0 edges, 1 label and"):
+        build(graph, **FILES)
+    build(graph, **FILES, options=REPLACE)
     assert labels(graph) == {("a", True), ("b", True)}
 
 
 def test_scraped_edges_outrank_lists_and_follow_a_moved_transaction(graph):
     build(graph, **FILES)
     scraped = chain_row(1, day=5, inputs={"real": 2**53 + 1}, outputs={"y": 7})
-    build(graph, hashes={"a": hash_of(1)}, chain=[scraped])
+    with pytest.raises(TxsiftError, match="0 transactions, 1 edge,"):
+        build(graph, hashes={"a": hash_of(1)}, chain=[scraped])
+    build(graph, hashes={"a": hash_of(1)}, chain=[scraped], options=REPLACE)
     build(graph, **{**FILES, "steps": {"a": 2, "b": 1, "c": 2}})
 
+    assert rows(graph, "MATCH (r:LabelRecord)-->(t {id: 'a'}) RETURN r.class") == {("illicit",)}
     assert {edge for edge in edges(graph) if edge[0] == "a"} == {
         ("a", "IN", "real", 2**53 + 1),
         ("a", "OUT", "y", 7),
@@ -149,7 +154,9 @@ def test_scraped_edges_outrank_lists_and_follow_a_moved_transaction(graph):
 
 def test_a_corrected_hash_drops_what_was_scraped_under_the_wrong_one(graph):
     build(graph, steps={"a": 1}, hashes={"a": hash_of(1)}, chain=[chain_row(1, 5, {"x": 1})])
-    build(graph, hashes={"a": hash_of(2)})
+    with pytest.raises(TxsiftError, match="1 edge,"):
+        build(graph, hashes={"a": hash_of(2)}, options={"keep": True})
+    build(graph, hashes={"a": hash_of(2)}, options=REPLACE)
 
     assert rows(graph, "MATCH (n:Tx|Add) RETURN n.hash, n.time") == {(hash_of(2), None)}
 
@@ -235,11 +242,12 @@ def test_removing_is_explicit_and_a_reload_undoes_it(graph, txsift):
 
     assert txsift("remove", "a", "--labels").exit_code == 0
     assert labels(graph) == {("b", False)}
-    assert txsift("remove", "--step", "1").stdout == "Removed 2 transactions.\n"
+    assert txsift("remove", "--step", "1").stdout == (
+        "Removed 2 transactions.\n  step 1: 2 transactions, 1 label, 5 edges\n"
+    )
     assert rows(graph, "MATCH (n:Tx|Add) RETURN n.step, n.earlier_steps") == {(2, None)}
     assert [step.step for step in graph.steps()] == [2]
-    with pytest.raises(TxsiftError, match="no transaction nobody"):
-        remove(graph, ["c", "nobody"])
+    assert "no transaction nobody" in txsift("remove", "c", "nobody").stderr
 
     build(graph, **FILES)
     assert snapshot(graph) == whole

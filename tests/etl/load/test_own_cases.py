@@ -12,6 +12,7 @@ from etl.simulate.timeline import chain
 from ml.export import feature_names
 from tests.builders import rows, snapshot, wipe
 from tests.etl import replies
+from tests.etl.files.test_tables import CLEAN, SAVED, zipped
 from tests.etl.replies import DAY, EXPORTS, awkward
 from tests.etl.staging import write
 
@@ -61,12 +62,38 @@ def test_an_old_transaction_that_arrives_late(load, graph):
     assert snapshot(graph) == expected
 
 
-def test_a_hash_list_keeps_only_its_transactions_under_its_ids(load, graph):
-    load(awkward(), mine=f"id,hash,label\ncase-1,{SPLIT},illicit\ncase-2,{LATE},\n")
+def test_only_keeps_the_listed_transactions_under_their_ids(load, graph, tmp_path):
+    mine = f"id,hash,label\ncase-1,{SPLIT},illicit\ncase-2,{LATE},\n"
+    counts = load(awkward(), "--only", tmp_path / "mine.csv", mine=mine)
+    assert [(file["new"], file["skipped"]) for file in counts["files"]] == [(2, 0), (2, 2)]
     assert rows(graph, "MATCH (t:Tx) RETURN t.id, t.hash") == {("case-1", SPLIT), ("case-2", LATE)}
     assert (rows(graph, FLOWS), rows(graph, LABELS)) == ({("case-1", "case-2")}, {("case-1", True)})
     load(later=f"hash,label\n{LATE},licit\n")
     assert rows(graph, LABELS) == {("case-1", True), ("case-2", False)}
+
+
+def test_an_export_is_kept_whole_beside_any_table(load, graph):
+    counts = load(awkward(), cases=f"hash,label\n{SPLIT},illicit\n{'f' * 64},licit\n")
+
+    assert (counts["new_transactions"], counts["rows_without_transaction"]) == (4, 1)
+    assert rows(graph, LABELS) == {(SPLIT, True)}
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_second_list_whose_ids_start_again_goes_by_its_hashes(load, graph, together):
+    first = {"first": f"ID,hash,label\n1,{MINED},licit\n2,{OTHER},licit\n"}
+    second = {"second": f"ID,hash,label\n1,{SPLIT},illicit\n2,{MINED},\n3,{LATE},licit\n"}
+    load(awkward(), **first, **second if together else {})
+    load(**second)
+
+    assert rows(graph, LABELS) == {("1", False), ("2", False), (SPLIT, True), (LATE, False)}
+
+
+def test_bitcoin_etls_folder_loads_its_enriched_export(txsift, tmp_path):
+    folder = write(tmp_path / "etl", {"transactions.json": '{"inputs": [{}], "outputs": []}'})
+    EXPORTS["bitcoin-etl"](tmp_path, awkward()).rename(folder / "enriched_transactions.json")
+
+    assert json.loads(txsift("load", folder, "--json").stdout)["new_transactions"] == 4
 
 
 def test_labels_alone_add_and_correct_and_touch_nothing_else(load, graph):
@@ -88,7 +115,7 @@ def test_labels_alone_add_and_correct_and_touch_nothing_else(load, graph):
 
 def test_own_features_under_their_own_names_outlast_a_new_export(load, graph):
     load(awkward())
-    load(risk=f"hash,exposure,Amount (USD)\n{SPLIT},0.25,1200\n{LATE},,7\n")
+    load(risk_features=f"hash,exposure,Amount (USD)\n{SPLIT},0.25,1200\n{LATE},,7\n")
     load([*awkward(), replies.tx("new", pays=[("1New", 5)], day=16)])
     assert list(feature_names(graph)) == ["exposure", "Amount (USD)"]
     query = "MATCH (t:Tx) WHERE t.id IN $ids RETURN t.id, t.features"
@@ -126,7 +153,7 @@ def test_a_spreadsheets_files_give_the_graph_of_the_clean_ones(txsift, graph, tm
 def test_train_evaluate_and_score(txsift, graph, load, tmp_path):
     txs = simulate_export(tmp_path / "export", steps=8, per_step=250)
     assert txsift("load", tmp_path / "export").exit_code == 0
-    load(risk="hash,exposure\n" + "".join(f"{tx.hash},{tx.illicit:d}\n" for tx in txs))
+    load(risk_features="hash,exposure\n" + "".join(f"{tx.hash},{tx.illicit:d}\n" for tx in txs))
     *_, until, last = (step.step for step in graph.steps())
     for command in [
         ("train", "--until", until, "--model", "forest"),

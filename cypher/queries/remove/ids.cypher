@@ -1,0 +1,3 @@
+// The transactions of a step.
+MATCH (t:Tx {step: $step})
+RETURN collect(t.id) AS ids

@@ -1,0 +1,69 @@
+"""The result of a load, and the same in words."""
+
+from collections.abc import Iterator
+from typing import TypedDict
+
+from etl.load.deletions import in_words
+from etl.tables import FileReport, counted
+
+_TAKEN_FOR = {
+    "labels": "labels",
+    "classes": "a data set's published labels",
+    "hashes": "a list of hashes",
+    "features": "features",
+    "steps": "time steps",
+    "edges": "payments between transactions",
+    "addresses": "addresses of transactions",
+    "export": "transactions from the chain",
+}
+_NAMES_SHOWN = 8
+
+
+class LoadResult(TypedDict):
+    new_transactions: int
+    changed_steps: int
+    unchanged_steps: int
+    rows_without_transaction: int
+    deleted: dict[str, int]
+    dry_run: bool
+    files: list[FileReport]
+
+
+def describe(result: LoadResult) -> Iterator[str]:
+    """Lines for a terminal or a log."""
+    for report in result["files"]:
+        for line in _describe_file(report):
+            yield "".join(char if char.isprintable() else " " for char in line)
+    total = (
+        f"{counted(result['new_transactions'], 'new transaction')}; "
+        f"{counted(result['changed_steps'], 'step')} changed and "
+        f"{result['unchanged_steps']:,} unchanged."
+    )
+    yield f"In all: {total}"
+    if any(result["deleted"].values()):
+        yield f"Deleted: {in_words(result['deleted'])}."
+    if result["dry_run"]:
+        yield "This was a dry run: nothing was written."
+
+
+def _describe_file(report: FileReport) -> Iterator[str]:
+    if report.kind not in _TAKEN_FOR:
+        yield f"{report.file}: {report.kind}. {' '.join(report.notes)}"
+        return
+    yield f"{report.file}: {_TAKEN_FOR[report.kind]}"
+    features = [name for name, use in report.columns.items() if use == "feature"]
+    uses = [f"{name!r} as {use}" for name, use in report.columns.items() if use != "feature"]
+    if features:
+        uses.append(f"{_listed(features)} as {counted(len(features), 'feature')}")
+    if uses:
+        yield f"  used      {', '.join(uses)}"
+    if report.unused_columns:
+        yield f"  left out  {_listed(report.unused_columns)}"
+    rows = ("new", "changed", "unchanged", "unplaced", *["skipped"] * bool(report.skipped))
+    yield f"  rows      {', '.join(f'{getattr(report, name):,} {name}' for name in rows)}"
+    yield from (f"  note      {note}" for note in report.notes)
+
+
+def _listed(names: list[str]) -> str:
+    quoted = list(map(repr, names))
+    return ", ".join(quoted if len(names) <= _NAMES_SHOWN else [*quoted[:3], "...", quoted[-1]])
