@@ -5,7 +5,6 @@ import json
 from itertools import groupby
 
 import pytest
-from tests.etl.test_files import CLEAN, SAVED, zipped
 
 from etl.simulate import simulate_export
 from etl.simulate.timeline import chain
