@@ -9,10 +9,12 @@ from prefect import flow
 
 from cypher.counts import GraphCounts
 from cypher.errors import TxsiftError
+from etl.load.summary import LoadResult
+from etl.options import LoadOptions
+from etl.scrape import ScrapeResult
 from flows.orchestration import artifacts, loading_tasks, model_tasks
 from flows.orchestration import parameters as p
 from flows.orchestration.flow_start import start_flow
-from flows.orchestration.loading_tasks import Loaded, Scraped
 from flows.orchestration.results import PipelineResult, TrainResult
 from flows.settings import Settings
 from ml import models
@@ -23,11 +25,20 @@ log = logging.getLogger(__name__)
 
 
 @flow(name="txsift-ingest", persist_result=False)
-def ingest(paths: p.Paths, window_days: p.WindowDays = None) -> Loaded:
+def ingest(
+    paths: p.Paths,
+    window_days: p.WindowDays = None,
+    kind: p.As = None,
+    only: p.Only = None,
+    replace: p.Replace = False,
+    keep: p.Keep = False,
+    dry_run: p.DryRun = False,
+) -> LoadResult:
     """Load Elliptic files, exports, hash lists, labels or features into the graph, then derive."""
     settings = start_flow()
-    loaded = loading_tasks.load(settings, paths, window_days)
-    artifacts.counts("loaded", "What this load changed", loaded)
+    options = LoadOptions(window_days, kind, only, replace, keep, dry_run)
+    loaded = loading_tasks.load(settings, paths, options)
+    artifacts.load(loaded)
     _count(settings)
     return loaded
 
@@ -38,10 +49,16 @@ def scrape(
     labelled: p.Labelled = False,
     totals: p.Totals = False,
     window_days: p.WindowDays = None,
-) -> Scraped:
+    kind: p.As = None,
+    replace: p.Replace = False,
+    keep: p.Keep = False,
+    dry_run: p.DryRun = False,
+) -> ScrapeResult:
     """Get addresses and amounts from the server in TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."""
     settings = start_flow()
-    scraped = loading_tasks.scrape(settings, paths or [], window_days, labelled, totals)
+    options = LoadOptions(window_days, kind, None, replace, keep, dry_run)
+    scraped = loading_tasks.scrape(settings, paths or [], options, labelled, totals)
+    artifacts.files(scraped)
     artifacts.counts("scraped", "What this scrape got", scraped)
     _count(settings)
     if scraped["failed"]:
@@ -68,14 +85,20 @@ def pipeline(
     options: TrainOptions,
     window_days: p.WindowDays = None,
     simulated: p.Simulated = False,
+    kind: p.As = None,
+    only: p.Only = None,
+    replace: p.Replace = False,
+    keep: p.Keep = False,
 ) -> PipelineResult:
     """From files to a report: load, derive, train, audit, evaluate, explain and score."""
     settings = start_flow()
     models.check(options.model)
     seconds: dict[str, float] = {}
     with _stage(seconds, "load", "Loading and deriving"):
-        loaded = loading_tasks.load(settings, paths, window_days)
-    artifacts.counts("loaded", "What this load changed", loaded)
+        loaded = loading_tasks.load(
+            settings, paths, LoadOptions(window_days, kind, only, replace, keep)
+        )
+    artifacts.load(loaded)
     return {"loaded": loaded, **_train_and_report(settings, options, seconds, simulated)}
 
 

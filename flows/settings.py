@@ -15,7 +15,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cypher.errors import TxsiftError
 from cypher.server.process import Options
-from cypher.support.files import scratch
+from cypher.support.files import private_folder, scratch
 
 if TYPE_CHECKING:
     from etl.scrape.server import Server
@@ -50,22 +50,26 @@ class Settings(BaseSettings):
             first = error.errors()[0]
             raise TxsiftError(f"TXSIFT_{first['loc'][0]}".upper() + f": {first['msg']}.") from None
 
+    def path(self, name: str) -> Path:
+        """A place in the workspace. The workspace holds case data, so only its owner may enter."""
+        return private_folder(self.workspace) / name
+
     @property
     def runs(self) -> Path:
-        return self.workspace / "runs"
+        return self.path("runs")
 
     @property
     def inbox(self) -> Path:
-        return self.workspace / "inbox"
+        return self.path("inbox")
 
     @property
     def scratch(self) -> Path:
         """Room for temporary files on the workspace's disk, since /tmp is often held in memory."""
-        return scratch(self.workspace / "scratch")
+        return scratch(self.path("scratch"))
 
     @property
     def neo4j_home(self) -> Path:
-        return self.workspace / "neo4j"
+        return self.path("neo4j")
 
     @property
     def server_options(self) -> Options:

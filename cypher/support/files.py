@@ -54,6 +54,18 @@ def write_private(path: Path, text: str) -> None:
         draft.write_text(text, "utf-8")
 
 
+def private_folder(path: Path) -> Path:
+    """Make the folder if need be, and close it to all but its owner.
+
+    A folder that belongs to another user, or a shared one such as /tmp, is left as it is.
+    """
+    path.mkdir(0o700, parents=True, exist_ok=True)
+    info = path.stat()
+    if info.st_mode & 0o077 and info.st_uid == os.getuid() and not info.st_mode & stat.S_ISVTX:
+        path.chmod(0o700)
+    return path
+
+
 def scratch(root: Path) -> Path:
     """This process's own folder under `root`, which is removed when the process exits."""
     _remove_leftovers(root, "")

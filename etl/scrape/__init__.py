@@ -12,7 +12,7 @@ from etl.files import read_all
 from etl.load import check, load
 from etl.load.summary import LoadResult
 from etl.options import LoadOptions
-from etl.scrape.scraper import Scraper
+from etl.scrape.scraper import Outcome, Scraper
 from etl.scrape.server import ScrapeError, Server
 from etl.scrape.wanted import list_pending, wanted
 from etl.tables import Tables, staged
@@ -22,7 +22,7 @@ __all__ = ["ScrapeError", "Server", "scrape"]
 _BATCH = 10_000
 
 
-class ScrapeResult(LoadResult):
+class ScrapeResult(LoadResult, Outcome):
     wanted: int
     address_totals: NotRequired[int]
 
@@ -62,12 +62,13 @@ def scrape(
         if got or (paths and _has_steps(graph, tables)):
             loaded = load(graph, tables, options)
         result: ScrapeResult = {**loaded, **scraper.outcome(), "wanted": len(hashes)}
+        result["dry_run"] = False
         if totals:
             listed = tables.column("SELECT hash FROM hashes") if paths else None
             rows = graph.read("scrape/addresses", hashes=listed, labelled=labelled)
             found = scraper.totals([row["address"] for row in rows])
             result["address_totals"] = _store_totals(graph, found)
-        return {**result, **scraper.outcome(), "dry_run": False}
+        return {**result, **scraper.outcome()}
 
 
 def _has_steps(graph: Graph, tables: Tables) -> bool:

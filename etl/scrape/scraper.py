@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from cypher.support.files import whole
 from etl import chain
@@ -19,6 +19,15 @@ from etl.scrape.server import ScrapeError, Server
 from etl.tables import Tables
 
 _TRANSACTIONS = {"esplora": esplora.TRANSACTIONS, "core": bitcoin_core.TRANSACTIONS}
+
+
+class Outcome(TypedDict):
+    fetched: int
+    cached: int
+    failed: int
+    failed_file: str | None
+    stopped: str | None  # the error that stopped the scrape
+    temporary: bool  # whether that error may pass
 
 
 class Scraper:
@@ -48,14 +57,13 @@ class Scraper:
         for address, row, day in self._get(esplora.TOTALS, addresses, "address", [esplora.TOTALS]):
             yield {"address": address, "fetched": day, **row}
 
-    def outcome(self) -> dict[str, object]:
-        """The counts, the error that `stopped` the scrape if any, and whether it is `temporary`."""
+    def outcome(self) -> Outcome:
         return {
             "fetched": self.fetched,
             "cached": self.cached,
             "failed": self.failed,
             "failed_file": " and ".join(map(str, self.failure_lists)) or None,
-            "stopped": self.stopped and str(self.stopped),
+            "stopped": str(self.stopped) if self.stopped else None,
             "temporary": self.stopped is not None and self.stopped.temporary,
         }
 

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cypher.errors import InputError, TxsiftError
+from etl.options import LoadOptions
 from flows.cli.checks import check_training
+from flows.cli.load_options import As, Keep, Only, Replace
 from flows.cli.options import WindowDays, with_train_options
 from flows.cli.output import JsonFlag, print_json
 from ml.options import TrainOptions
@@ -31,7 +33,7 @@ def demo(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Run the whole pipeline on a simulated chain, in a workspace of its own."""
     from flows.orchestration.terminal import run_pipeline
 
-    workspace = context.obj.workspace / "demo"
+    workspace = context.obj.path("demo")
     own = {"workspace": workspace, "neo4j_uri": None, "dask_scheduler": None}
     # The flow reads its settings from the environment, so change that too.
     for name in [name for name in os.environ if name.upper().startswith(_NOT_FOR_THE_DEMO)]:
@@ -44,7 +46,9 @@ def demo(context: typer.Context, as_json: JsonFlag = False) -> None:
         simulate_export(workspace / "simulated")
 
     settings = context.obj.model_copy(update=own)
-    result = run_pipeline(settings, [workspace / "simulated"], TrainOptions(), simulate=simulate)
+    result = run_pipeline(
+        settings, [workspace / "simulated"], TrainOptions(), LoadOptions(), simulate
+    )
     _show(result, as_json, f"TXSIFT_WORKSPACE={shlex.quote(str(workspace))} txsift db browser")
 
 
@@ -54,17 +58,22 @@ def run(
     context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders, zips or files.")],
     options: TrainOptions,
+    kind: As = None,
+    only: Only = None,
+    replace: Replace = False,
+    keep: Keep = False,
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Load, derive, train, audit, evaluate, explain, score, and write the report."""
     from flows.orchestration.terminal import run_pipeline
 
-    for path in paths:
+    for path in filter(None, [*paths, only]):
         if not path.exists():
             raise InputError(path, None, "no such file or folder")
     check_training(context.obj, options)
-    _show(run_pipeline(context.obj, paths, options, window_days), as_json, "txsift db browser")
+    loading = LoadOptions(window_days, kind, only, replace, keep)
+    _show(run_pipeline(context.obj, paths, options, loading), as_json, "txsift db browser")
 
 
 @app.command()

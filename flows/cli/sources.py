@@ -125,7 +125,7 @@ def _print_load(result: LoadResult, as_json: bool) -> None:
     if not as_json:
         print(*describe(result), sep="\n")
         return
-    print_json({**result, "files": list(map(dataclasses.asdict, result["files"]))})
+    print_json(result)
     for report in result["files"]:
         for note in report.notes:
             log.info("%s: %s", report.file, note)

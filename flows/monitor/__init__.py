@@ -12,6 +12,7 @@ from prefect import flow
 
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
+from etl.options import LoadOptions
 from flows.monitor import inbox
 from flows.monitor.state import MonitorState, open_state
 from flows.orchestration import artifacts, loading_tasks, model_tasks
@@ -39,7 +40,7 @@ def monitor(
     """Load what is new in the inbox, scrape, retrain on new labels, and issue new alerts."""
     settings, options = start_flow(), replace(options, until="last", compare=False)
     problems: list[str] = []
-    with open_state(settings.workspace) as state, open_graph(settings) as graph:
+    with open_state(settings) as state, open_graph(settings) as graph:
         memory = state.memory
         memory.deliveries = inbox.look(settings.inbox, memory.deliveries, settle_seconds)
         loaded, scraped = _load_and_scrape(settings, graph, state, window_days, problems)
@@ -121,12 +122,12 @@ def _scrape(
         return 0
     wanted = state.folder / "wanted.csv"
     wanted.write_text("\n".join(["hash", *hashes, ""]))
-    scraped = loading_tasks.scrape(settings, [wanted], window_days)
+    scraped = loading_tasks.scrape(settings, [wanted], LoadOptions(window_days))
     if scraped["failed"]:
         log.info("%d hashes are unconfirmed or unknown; the next run asks again", scraped["failed"])
     if got := scraped["wanted"] - scraped["failed"]:
         artifacts.counts("scraped", "What this scrape got", scraped)
-    return int(got)
+    return got
 
 
 def _lost_scores(settings: Settings, graph: Graph, state: MonitorState) -> bool:

@@ -14,6 +14,12 @@ from pydantic import BaseModel
 
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
+from etl.files import read_all
+from etl.load import load
+from etl.load.removed import absent, leave_out, removed
+from etl.load.summary import describe
+from etl.options import LoadOptions
+from etl.tables import staged
 
 log = logging.getLogger(__name__)
 
@@ -105,13 +111,6 @@ def _load(
     window_days: int | None,
     scratch: Path,
 ) -> None:
-    from etl.files import read_all
-    from etl.load import load
-    from etl.load.removed import absent, leave_out
-    from etl.load.summary import describe
-    from etl.options import LoadOptions
-    from etl.tables import staged
-
     delivery = deliveries[path.name]
     with staged(scratch) as tables:
 
@@ -145,8 +144,6 @@ def _load(
 
 def to_scrape(graph: Graph, deliveries: Deliveries) -> list[str]:
     """The hashes, in the inbox or in the graph, that have yet to come from the chain."""
-    from etl.load.removed import removed
-
     hashes = [row["hash"] for row in graph.read("scrape/pending")]
     if graph.window_days is not None or not graph.steps():  # a numbered step takes no newcomer
         listed = [hash for delivery in deliveries.values() for hash in delivery.hashes]

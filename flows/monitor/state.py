@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from cypher.errors import TxsiftError
 from cypher.support.files import whole
 from flows.monitor.inbox import Deliveries
+from flows.settings import Settings
 from ml.scoring.issuing import NewAlerts
 
 FORMAT = 1
@@ -82,9 +83,9 @@ class MonitorState:
 
 
 @contextmanager
-def open_state(workspace: Path) -> Iterator[MonitorState]:
+def open_state(settings: Settings) -> Iterator[MonitorState]:
     """One monitor at a time. Finishes the publishing that a killed one had begun."""
-    with FileLock(workspace / "monitor" / "lock"):
-        state = MonitorState(workspace)
+    with FileLock(settings.path("monitor") / "lock"):
+        state = MonitorState(settings.workspace)
         state.publish()
         yield state

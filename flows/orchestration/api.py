@@ -96,7 +96,7 @@ def open_api(settings: Settings, persistent: bool = False) -> Iterator[Api]:
 def _own_server(settings: Settings, persistent: bool) -> Iterator[Api]:
     with ExitStack() as stack:
         if persistent:
-            home = settings.workspace / "prefect"
+            home = settings.path("prefect")
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
                 stack.enter_context(FileLock(home / "server.lock", timeout=5))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
+from etl.load.summary import LoadResult
 from ml.evaluation.results import Evaluation
 from ml.report import metric_tables
 
@@ -25,9 +26,20 @@ def counts(key: str, description: str, numbers: Mapping[str, object]) -> None:
     rows = []
     for name, value in numbers.items():
         for part, number in value.items() if isinstance(value, dict) else [("", value)]:
-            if isinstance(number, int):
+            if type(number) is int:
                 rows.append({"what": f"{name} {part}".replace("_", " ").strip(), "count": number})
     table(key, description, rows)
+
+
+def load(result: LoadResult) -> None:
+    counts("loaded", f"What this load {'would change' if result['dry_run'] else 'changed'}", result)
+    files(result)
+
+
+def files(result: LoadResult) -> None:
+    shown = ("file", "kind", "new", "changed", "unchanged", "unplaced")
+    rows = [{name: getattr(report, name) for name in shown} for report in result["files"]]
+    table("files", "What each file was taken for, and what became of its rows", rows)
 
 
 def metrics(result: Evaluation) -> None:

@@ -1,41 +1,44 @@
 """The tasks that fill the graph and count it. Each opens the graph anew, so that it can retry."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from cypher import counts
 from cypher.errors import TxsiftError
+from etl.load.summary import LoadResult, describe
+from etl.options import LoadOptions
+from etl.scrape import ScrapeError, ScrapeResult
 from flows.orchestration.retries import retried_task
 from flows.settings import Settings
 from flows.workspace import loading, open_graph
 
-Loaded = dict[str, Any]  # what `loading.load` returns
-Scraped = dict[str, Any]  # what `loading.scrape` returns
+log = logging.getLogger(__name__)
 
 NO_SERVER = "There is no server to scrape; set TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."
 
 
 @retried_task
-def load(settings: Settings, paths: Sequence[Path], window_days: int | None) -> Loaded:
-    return loading.load(settings, paths, window_days)
+def load(settings: Settings, paths: Sequence[Path], options: LoadOptions) -> LoadResult:
+    loaded = loading.load(settings, paths, options)
+    log.info("%s", "\n".join(describe(loaded)))
+    return loaded
 
 
 @retried_task
 def scrape(
     settings: Settings,
     paths: Sequence[Path],
-    window_days: int | None,
+    options: LoadOptions,
     labelled: bool = False,
     totals: bool = False,
-) -> Scraped:
-    from etl.scrape import ScrapeError
-
+) -> ScrapeResult:
     if (server := settings.scrape_server()) is None:
         raise TxsiftError(NO_SERVER)
-    scraped = loading.scrape(settings, server, paths, window_days, labelled, totals)
-    if scraped["stopped"]:  # what arrived is loaded, and the retry asks for the rest
-        raise ScrapeError(scraped["stopped"])
+    scraped = loading.scrape(settings, server, paths, options, labelled, totals)
+    log.info("%s", "\n".join(describe(scraped)))
+    if scraped["stopped"]:  # what arrived is loaded, and a retry asks for the rest
+        raise ScrapeError(scraped["stopped"], scraped["temporary"])
     return scraped
 
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from annotated_types import Interval
 from pydantic import BeforeValidator, Field
 
+from etl.options import HELP, Kind
 from flows.train_options import expand_options
 
 # A path that is pasted into a form often brings a space or a line break with it.
@@ -29,6 +30,11 @@ WindowDays = Annotated[
     int | None,
     Field(ge=1, description="Days in a step of a new graph of dated transactions (default 14)."),
 ]
+As = Annotated[Kind | None, Field(description=HELP["kind"])]
+Only = Annotated[PastedPath | None, Field(description=HELP["only"])]
+Replace = Annotated[bool, Field(description=HELP["replace"])]
+Keep = Annotated[bool, Field(description=HELP["keep"])]
+DryRun = Annotated[bool, Field(description=HELP["dry_run"])]
 Labelled = Annotated[bool, Field(description="Scrape only transactions that have a label.")]
 Totals = Annotated[bool, Field(description="Also get addresses' lifetime totals (Esplora only).")]
 Simulated = Annotated[bool, Field(description="Mark the report as made from simulated data.")]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from cypher.counts import GraphCounts
-from flows.orchestration.loading_tasks import Loaded
+from etl.load.summary import LoadResult
 from ml.evaluation.auditing import Audit
 from ml.evaluation.results import Evaluation
 from ml.scoring import ScoreSummary
@@ -25,7 +25,7 @@ class TrainResult(TypedDict):
 
 
 class PipelineResult(TrainResult):
-    loaded: Loaded
+    loaded: LoadResult
 
 
 class MonitorResult(TypedDict):

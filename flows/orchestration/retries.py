@@ -8,18 +8,17 @@ from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 
 from cypher.errors import GraphError
+from etl.scrape import ScrapeError
 
 log = logging.getLogger(__name__)
 
 
 def _is_transient(_task: object, _run: object, state: State[Any]) -> bool:
-    """Whether trying again could help. A faulty file fails at once."""
-    from etl.scrape import ScrapeError
-
+    """Whether trying again could help. A faulty file or a wrong login fails at once."""
     error = state.data
     cause = error.__cause__ if isinstance(error, GraphError) else None
     transient = isinstance(cause, DriverError | Neo4jError) and cause.is_retryable()
-    if transient or isinstance(error, ScrapeError):
+    if transient or (isinstance(error, ScrapeError) and error.temporary):
         log.warning("This attempt failed: %s", error)
         return True
     return False

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cypher.errors import TxsiftError
+from etl.options import LoadOptions
 from flows.cluster import open_workers
 from flows.orchestration.api import open_api
 from flows.settings import Settings
@@ -31,7 +32,7 @@ def run_pipeline(
     settings: Settings,
     paths: list[Path],
     options: TrainOptions,
-    window_days: int | None = None,
+    loading: LoadOptions,
     simulate: Callable[[], object] | None = None,
 ) -> PipelineResult:
     """The flow's result, with the time that starting took.
@@ -53,7 +54,14 @@ def run_pipeline(
         waited = round(time.monotonic() - start, 1)
         with api.explained():
             result: PipelineResult = pipeline(
-                paths, **asdict(options), window_days=window_days, simulated=bool(simulate)
+                paths,
+                **asdict(options),
+                window_days=loading.window_days,
+                simulated=bool(simulate),
+                kind=loading.kind,
+                only=loading.only,
+                replace=loading.replace,
+                keep=loading.keep,
             )
     result["seconds"] = {"start": waited, **result["seconds"]}
     return result

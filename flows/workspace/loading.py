@@ -34,7 +34,7 @@ def scrape(
 ) -> ScrapeResult:
     from etl.scrape import scrape
 
-    folder, scratch = settings.workspace / "scrape", settings.scratch
+    folder, scratch = settings.path("scrape"), settings.scratch
     with open_graph(settings) as graph:
         return scrape(
             graph, paths, server, folder, options, labelled=labelled, totals=totals, scratch=scratch

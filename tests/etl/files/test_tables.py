@@ -416,10 +416,11 @@ def test_an_open_document_spreadsheet(tmp_path):
     body = "".join(
         f"<table:table-row>{''.join(map(cell.format, r))}</table:table-row>" for r in rows
     )
+    sheet = f'<table:table table:name="S">{body}</table:table>'
     files = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest:manifest/>",
-        "content.xml": f'<office:body><table:table table:name="S">{body}</table:table></office:body>',
+        "content.xml": f"<office:body>{sheet}</office:body>",
     }
     assert read(write(tmp_path, {"mine.ods": zipped(files)}))["corrections"] == [(A, 1)]
 
