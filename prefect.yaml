@@ -1,4 +1,4 @@
-# The five deployments, for a work pool whose workers have txsift installed. See docs/prefect.md.
+# The five deployments, for a work pool whose workers have txsift installed. See docs/how-to/prefect.md.
 name: txsift
 
 # The flows are imported from the installed package, so there is no code to fetch.

@@ -1,1 +1,1 @@
-"""txsift beside its alternatives. docs/benchmarks.md has the method and the current figures."""
+"""txsift beside its alternatives. docs/reference/benchmarks.md has the method and the figures."""

@@ -1,4 +1,4 @@
-"""The sizes from which docs/cluster.md works out what the full chain needs. Simulated data."""
+"""The sizes from which docs/how-to/cluster.md estimates the full chain. Simulated data."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-# Neo4j, a Prefect server and txsift. The passwords come from docker/.env; see docs/docker.md.
+# Neo4j, a Prefect server and txsift. The passwords come from docker/.env; see docs/how-to/docker.md.
 name: txsift
 
 x-txsift: &txsift

@@ -1,4 +1,4 @@
-"""Settings, from TXSIFT_* environment variables. docs/commands.md describes them."""
+"""Settings, from TXSIFT_* environment variables. docs/reference/settings.md lists them."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self

@@ -17,7 +17,7 @@ _NAMED_AS_INPUT = r"txs_|edgelist|classes|features|label|hash|cases|^result\.|^t
 _POINTER = "is a Git LFS pointer, not the data; run `git lfs pull`, or `txsift fetch`"
 _NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8"
 _NO_RECORD = "does not start with a transaction in JSON; remove what stands above the first"
-_NO_HEADER = "has no header that names a column txId or hash; add one (see docs/data.md)"
+_NO_HEADER = "has no header that names a column txId or hash; add one (see docs/reference/files.md)"
 _NOTHING_TO_LOAD = {
     "scores": "holds txsift's scores; add a column `label` to load your verdicts",
     "ids": "has ids, but no column of labels, hashes or addresses",
@@ -123,7 +123,7 @@ def _other_format(lines: list[str]) -> str | None:
     if re.match(r"<(!doctype|html)", start, re.IGNORECASE):
         return "is a web page, not the data; download the file itself"
     if re.match(r'\{\s*"|\[\s*[{\]]', start):
-        return "is JSON without transactions' `inputs` and `outputs`; see docs/data.md"
+        return "is JSON without transactions' `inputs` and `outputs`; see docs/reference/files.md"
     if start.startswith("PAR1"):
         return "is Parquet without transactions' `outputs`; save other tables as CSV"
     if "\0" in start:

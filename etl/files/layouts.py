@@ -119,7 +119,7 @@ def _kind(sheet: Sheet, roles: dict[str, int], asked: Kind | None, is_scores: bo
         needed = _ROLES[asked][0]
         if not (needed & roles.keys() and (keyed or asked == "edges")):
             cause = f"cannot be loaded as {asked}, as no column gives the {min(needed)}"
-            raise InputError(file, None, f"{cause}; see docs/data.md for the headings")
+            raise InputError(file, None, f"{cause}; see docs/reference/files.md for the headings")
         return asked
     if {"parent", "child"} <= roles.keys():
         return "edges"

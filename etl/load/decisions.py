@@ -1,6 +1,6 @@
 """Which rows of labels are new decisions, and which decision then holds for each transaction.
 
-docs/labels.md has the rules. All of it runs in DuckDB, after `placing`. It leaves `placed_records`,
+docs/how-to/label.md has the rules. They run in DuckDB, after `placing`, and leave `placed_records`,
 the whole history of each transaction whose history grows, and `placed_labels`, the labels to write.
 """
 

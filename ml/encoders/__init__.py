@@ -1,4 +1,4 @@
-"""Graph networks that give each transaction an embedding and a logit. See docs/magnn.md."""
+"""Graph networks that give a transaction an embedding and a logit (docs/explanation/magnn.md)."""
 
 from ml.encoders.batches import Example
 from ml.encoders.encoder import Encoded, Encoder

@@ -1,4 +1,4 @@
-"""The results of an evaluation. docs/evaluation.md describes their keys.
+"""The results of an evaluation. docs/reference/metrics.md describes their keys.
 
 They are typed dictionaries because `evaluate` and the flows hand them to users' programs, which
 read them with the keys of `--json`.

@@ -1,6 +1,6 @@
 """Steps of the graph as files for other tools: Parquet tables and DGL heterographs.
 
-docs/export.md describes every column.
+docs/how-to/export.md describes every column.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Named, point-in-time features of transactions and addresses. docs/features.md lists them."""
+"""Named, point-in-time features of transactions and addresses (docs/reference/features.md)."""
 
 from ml.features.addresses import ADDRESS_FEATURES, address_features
 from ml.features.catalogue import CATALOGUE, EMBEDDING, MAGNN_LOGIT, describe

@@ -1,1 +1,1 @@
-"""The experiments of the two papers, on whatever graph is loaded. See docs/papers.md."""
+"""The experiments of the two papers, on the loaded graph. See docs/explanation/papers.md."""

@@ -1,5 +1,6 @@
 """What a reproduction leaves in its folder: a report, its tables, and the page on the papers."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -21,7 +22,7 @@ GUIDE = "papers.html"
 # A wheel carries the page beside this module; a checkout has it among the docs.
 GUIDE_SOURCES = (
     Path(__file__).with_name("papers.md"),
-    Path(__file__).parents[2] / "docs/papers.md",
+    Path(__file__).parents[2] / "docs/explanation/papers.md",
 )
 
 
@@ -83,9 +84,12 @@ def few_cases(study: Study) -> list[str]:
 
 def _write_guide(path: Path) -> None:
     text = next(source for source in GUIDE_SOURCES if source.exists()).read_text("utf-8")
+    # Other pages are not copied, so a link to one becomes its path in the repository.
     text = re.sub(
-        r"\[([^]]+)]\((\w+\.md)[^)]*\)", r"\1 (docs/\2)", text
-    )  # other pages are not copied
+        r"\[([^]]+)]\(([\w./-]+\.md)[^)]*\)",
+        lambda link: f"{link[1]} ({posixpath.normpath(f'docs/explanation/{link[2]}')})",
+        text,
+    )
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     head, *parts = text.split("\n## ")
     title, _, introduction = head.removeprefix("# ").partition("\n")

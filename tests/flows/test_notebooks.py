@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_page_runs_as_it_stands(txsift, tmp_path):
     txs = simulate(tmp_path / "data", steps=6, per_step=400)
     assert txsift("load", tmp_path / "data").exit_code == 0
-    page, names = (ROOT / "docs" / "notebooks.md").read_text(), {}
+    page, names = (ROOT / "docs/how-to/notebooks.md").read_text(), {}
     for cell in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(cell, names)
 

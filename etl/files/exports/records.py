@@ -52,7 +52,9 @@ class ExportedTransaction(msgspec.Struct, gc=False):
 def input_error(entry: Entry, line: int | None, error: Exception) -> InputError:
     cause = " ".join(str(error).split())
     if isinstance(error, msgspec.ValidationError):
-        cause = f"is not an exported transaction ({cause}); see docs/data.md for the fields"
+        cause = (
+            f"is not an exported transaction ({cause}); see docs/reference/files.md for the fields"
+        )
     elif isinstance(error, msgspec.DecodeError):
         cause = f"is not valid JSON, or is cut short ({cause}); export or download it again"
     elif type(error) is not ValueError:

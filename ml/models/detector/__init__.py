@@ -1,4 +1,4 @@
-"""The default model: boosted trees on the named features. See docs/detector.md."""
+"""The default model: boosted trees on the named features. See docs/explanation/detector.md."""
 
 from ml.models.detector.model import Detector
 

@@ -130,7 +130,7 @@ def test_the_example_in_the_docs_learns(txsift, graph, tmp_path, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     txsift("export", "--format", "dgl")
-    page = (Path(__file__).parents[3] / "docs" / "export.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/how-to/export.md").read_text()
 
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], variables := {})
 

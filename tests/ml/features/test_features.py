@@ -183,7 +183,7 @@ def test_a_hub_of_100_000_is_never_multiplied_out():
 
 
 def test_every_feature_has_its_own_title_and_a_line_in_the_docs():
-    page = (Path(__file__).parents[3] / "docs" / "features.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/features.md").read_text("utf-8")
     listed = set(re.findall(r"^\| `(\w+)` \| (.+) \| (.+) \|$", page, re.MULTILINE))
     assert listed >= {(f.name, f.title, f.group) for f in CATALOGUE.values()}
     titles = pd.Series([describe(name).title for name in NAMED + LABELLED])
