@@ -168,12 +168,11 @@ def _blocks(entry: Entry, text: IO[str]) -> Iterator[str]:
         block = text.read(BLOCK)
         last = len(block) < BLOCK
         rest = [text.readline(MAX_LINE + 1)]
-        if '"' in block:
-            quotes = block.count('"') + rest[0].count('"')
-            # A lone quote inside a cell never closes, so the search is bounded.
-            while quotes % 2 and len(rest) < 1000:
-                rest.append(text.readline(MAX_LINE + 1))
-                quotes += rest[-1].count('"')
+        quotes = block.count('"') + rest[0].count('"')
+        # A lone quote inside a cell never closes, so the search is bounded.
+        while quotes % 2 and len(rest) < 1000:
+            rest.append(text.readline(MAX_LINE + 1))
+            quotes += rest[-1].count('"')
         block += "".join(rest)
         _refuse_long_lines(entry, block)
         yield block
@@ -192,7 +191,7 @@ def _refuse_long_lines(entry: Entry, text: str) -> None:
 
 def head(entry: Entry) -> list[str]:
     """The first lines, up to one that is too long."""
-    lines = []
+    lines: list[str] = []
     with entry.text() as text:
         while len(lines) < HEAD_ROWS and (line := text.readline(MAX_LINE + 1)):
             lines.append(line)

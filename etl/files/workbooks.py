@@ -28,7 +28,7 @@ def sheets(entry: Entry) -> Iterator[Entry]:
             text = io.StringIO()
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             if data := text.getvalue().encode():
-                yield Entry(f"{entry.name} [{name}]", partial(io.BytesIO, data), len(data))
+                yield Entry(f"{entry.name} [{name}]", partial(io.BytesIO, data), entry.allowance)
     except CalamineError as error:
         cause = f"cannot be read as a workbook ({error}); save it again, without a password"
         raise InputError(entry.name, None, cause) from error
@@ -41,8 +41,7 @@ def _refuse_too_large(entry: Entry, content: io.BytesIO) -> None:
     content.seek(0)
     if size > MAX_BYTES:
         raise InputError(entry.name, None, "is over the limit of 1 GiB unpacked; save it as CSV")
-    if size > entry.limit:
-        raise entry.too_large()
+    entry.unpacks_to(size)
 
 
 def _text(cell: object) -> str:

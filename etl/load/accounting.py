@@ -76,7 +76,7 @@ def of_step(before: Content, after: Content, new: Arrivals) -> pa.Table:
 
 
 def _edited(old: pd.DataFrame, now: pd.DataFrame) -> pd.Series[str]:
-    return pd.concat([beyond(old, now)["id"], beyond(now, old)["id"]])
+    return pd.concat([beyond(old, now), beyond(now, old)])["id"]
 
 
 def reports(tables: Tables, overruled: list[tuple[str, int, int]]) -> list[FileReport]:

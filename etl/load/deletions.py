@@ -29,7 +29,7 @@ class Deletions:
             len(gone),
             edges + len(before.links) - len(links),
             int(labels.sum()),
-            frozenset(before.features) - frozenset(after.features),
+            frozenset(before.features.columns) - frozenset(after.features.columns),
             int((was.notna() & now.isna()).to_numpy().sum()),
         )
 

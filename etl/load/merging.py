@@ -64,7 +64,7 @@ def _members(content: Content, new: Arrivals, options: LoadOptions) -> Content:
     """The file that gives the steps says who is in them, with their features; the chain adds."""
     if new.has("steps"):
         listed = new.tables["steps"].set_index("id")
-        whole = _is_whole("steps", listed["stays"].any(), new, options)
+        whole = _is_whole("steps", bool(listed["stays"].any()), new, options)
         content = content.of(listed.index if whole else content.txs.index.union(listed.index))
         content = replace(content, txs=content.txs.fillna({"row": listed["row"]}))
         if (given := new.features.get("step_features")) is not None:
@@ -91,8 +91,11 @@ def _labels(content: Content, new: Arrivals, _: LoadOptions) -> Content:
     if not new.has("labels"):
         return content
     labels, txs = _present(content, new, "labels"), content.txs.copy()
+    labels = labels.astype({column: TX_TYPES[column] for column in LABEL_COLUMNS})
     for column in LABEL_COLUMNS:
-        txs.loc[labels.index, column] = labels[column].astype(TX_TYPES[column])
+        txs[column] = (
+            labels[column].reindex(txs.index).where(txs.index.isin(labels.index), txs[column])
+        )
     return replace(content, txs=txs)
 
 

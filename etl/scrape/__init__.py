@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import NotRequired
 
 from cypher.errors import InputError
 from cypher.graph import Graph
@@ -24,7 +23,7 @@ _BATCH = 10_000
 
 class ScrapeResult(LoadResult, Outcome):
     wanted: int
-    address_totals: NotRequired[int]
+    address_totals: int
 
 
 def scrape(
@@ -57,18 +56,17 @@ def scrape(
         loaded = check(graph, tables, options)  # a faulty file is refused before the first request
         hashes = wanted(graph, tables, labelled)
         if options.dry_run:
-            return {**loaded, **scraper.outcome(), "wanted": len(hashes)}
+            return {**loaded, **scraper.outcome(), "wanted": len(hashes), "address_totals": 0}
         got = scraper.transactions(hashes, tables)
         if got or (paths and _has_steps(graph, tables)):
             loaded = load(graph, tables, options)
-        result: ScrapeResult = {**loaded, **scraper.outcome(), "wanted": len(hashes)}
-        result["dry_run"] = False
+        stored = 0
         if totals:
             listed = tables.column("SELECT hash FROM hashes") if paths else None
             rows = graph.read("scrape/addresses", hashes=listed, labelled=labelled)
-            found = scraper.totals([row["address"] for row in rows])
-            result["address_totals"] = _store_totals(graph, found)
-        return {**result, **scraper.outcome()}
+            stored = _store_totals(graph, scraper.totals([row["address"] for row in rows]))
+        loaded["dry_run"] = False
+        return {**loaded, **scraper.outcome(), "wanted": len(hashes), "address_totals": stored}
 
 
 def _has_steps(graph: Graph, tables: Tables) -> bool:

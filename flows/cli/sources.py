@@ -105,7 +105,7 @@ def scrape(
     counts = loading.scrape(context.obj, server, paths or [], options, labelled, totals)
     _print_load(counts, as_json)
     if not as_json:
-        names = ("wanted", "fetched", "cached", "failed", "address_totals")
+        names = ("wanted", "fetched", "cached", "failed", *["address_totals"] * totals)
         shown = [f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if name in names]
         print(f"From the server: {', '.join(shown)}.")
     if counts["failed"]:
