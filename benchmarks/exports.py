@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.data import Data
 from benchmarks.measure import Row, Timing, agree, command
-from etl.files import read
+from etl.files import read_all
 from etl.simulate.timeline import chain
 from etl.tables import staged
 from tests.etl import replies
@@ -74,7 +74,7 @@ def _measure(reader: str, path: Path) -> Timing:
 def _with_txsift(path: Path) -> tuple[float, list[int]]:
     start = time.perf_counter()
     with staged(path.parent) as tables:
-        read(path, tables)
+        read_all([path], tables)
         seconds = time.perf_counter() - start
         tables.sql.execute("SET memory_limit = '48MiB'")  # the check is no part of the peak
         totals = "SELECT count(*), sum(len(inputs) + len(outputs)), sum(value) FROM chain"

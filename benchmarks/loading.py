@@ -18,7 +18,8 @@ from benchmarks.measure import Row, Timing, agree, median, timed, txsift, watche
 from benchmarks.other_loaders import SCHEMA, bulk_merge, importer_arguments, load_csv, run_importer
 from cypher.graph import Graph, connect
 from cypher.queries import query
-from etl.load.removing import remove
+from etl.load.removing import remove, select
+from etl.options import LoadOptions
 from etl.tables import staged
 from flows.workspace import open_graph, open_login
 
@@ -57,8 +58,8 @@ def _first_loads(data: Data) -> Iterator[Row]:
 
 def _load(graph: Graph, folder: Path, data: Data) -> None:
     with staged(data.scratch) as tables:
-        etl.files.read(folder, tables)
-        etl.load.load(graph, tables)
+        etl.files.read_all([folder], tables)
+        etl.load.load(graph, tables, LoadOptions())
 
 
 def _content(graph: Graph) -> list[object]:
@@ -111,7 +112,7 @@ def _one_step(data: Data) -> Row:
     def add(graph: Graph) -> Timing:
         runs = []
         for _ in range(5 + 3 * data.repeats):
-            remove(graph, steps=[last] * bool(graph.steps()))
+            remove(graph, select(graph, [], [last] * bool(graph.steps())))
             runs.append(timed(partial(_load, graph, folder, data)))
         return median(runs[5:])
 

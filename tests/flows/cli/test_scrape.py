@@ -164,6 +164,19 @@ def test_mistakes_are_refused_before_any_request(txsift, site, cases, elliptic):
         assert (refused.exit_code, cause in refused.stderr, site.requests) == (2, True, []), cause
 
 
+def test_a_table_of_deposits_gives_its_hashes_and_no_features(txsift, graph, site, tmp_path):
+    lines = f"txid,vout,amount,customer_id\n{SPLIT},0,0.5,7\n{SPLIT},1,2,8\n{LATE},0,1,7\n"
+    deposits = write(tmp_path, {"deposits.csv": lines}) / "deposits.csv"
+
+    assert txsift("scrape", deposits, "--esplora", site.url, "--dry-run").exit_code == 0
+    assert (site.requests, snapshot(graph)) == ([], set())
+    done = txsift("scrape", deposits, "--esplora", site.url)
+
+    assert "left out  'vout', 'amount', 'customer_id'" in done.stdout
+    assert rows(graph, "MATCH (t:Tx) RETURN t.id, t.features") == {(SPLIT, None), (LATE, None)}
+    assert (tmp_path / "workspace").stat().st_mode & 0o777 == 0o700
+
+
 def test_a_killed_scrape_resumes(txsift, graph, site, tmp_path, monkeypatch):
     txs = [replies.tx(str(n), pays=[(f"1A{n}", n)]) for n in range(60)]
     site.add(txs)

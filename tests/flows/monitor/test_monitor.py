@@ -11,7 +11,7 @@ from cypher.errors import TxsiftError
 from etl.simulate.formats import write_export
 from etl.simulate.timeline import chain
 from flows.monitor import inbox
-from flows.monitor import state as ledger
+from flows.monitor.state import MonitorState
 from flows.settings import Settings
 from tests.builders import rows, snapshot, wipe
 from tests.etl.explorer import Explorer
@@ -56,7 +56,7 @@ def issued(path):
         return [row["id"] for row in csv.DictReader(file)]
 
 
-def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, prefect):
+def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, prefect, txsift):
     assert monitor() == NOTHING
     history(folder)
     first = monitor()
@@ -85,8 +85,17 @@ def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, pr
     kept = second["alerts"].rename(folder.parent / "taken-away.csv")
     export(folder, "evening.json", FIFTH[100:])
     third = monitor()
-    assert set(issued(third["alerts"])).isdisjoint(issued(kept))
-    assert retrained["trained"] in third["alerts"].read_text()
+    assert third["alerts"] is None, "the step has had its 20 alerts"
+    export(folder, "next.json", SIXTH)
+    fourth = monitor()
+    assert set(issued(fourth["alerts"])).isdisjoint(issued(kept))
+    assert retrained["trained"] in fourth["alerts"].read_text()
+
+    unscored = "MATCH (t:Tx) WHERE t.score IS NULL RETURN count(t)"
+    assert txsift("derive", "--all").exit_code == 0
+    assert rows(graph, unscored) == {(len(TXS),)}
+    assert monitor()["alerts"] is None
+    assert rows(graph, unscored) == {(0,)}
     assert first["alerts"].read_text() == text
 
 
@@ -131,7 +140,7 @@ def test_a_run_that_dies_loses_no_alert_and_repeats_none(
     monitor, folder, graph, monkeypatch, dying_in
 ):
     history(folder)
-    method = getattr(ledger.Ledger, dying_in)
+    method = getattr(MonitorState, dying_in)
 
     def die_once_scored(self, *arguments):
         if self.draft.exists():
@@ -139,7 +148,7 @@ def test_a_run_that_dies_loses_no_alert_and_repeats_none(
         return method(self, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(RuntimeError):
-        patch.setattr(ledger.Ledger, dying_in, die_once_scored)
+        patch.setattr(MonitorState, dying_in, die_once_scored)
         monitor()
     monitor()
 
@@ -168,6 +177,56 @@ def test_a_label_that_waited_does_not_undo_a_later_correction(graph, folder):
     labels = rows(graph, "MATCH (t:Tx&(Illicit|Licit)) RETURN t.hash, t:Illicit")
     assert labels == {(early.hash, early.illicit), (late.hash, not late.illicit)}
     assert all(delivery.done for delivery in deliveries.values())
+
+
+def test_cleared_cases_stay_cleared_when_their_list_grows(graph, folder):
+    export(folder, "block.json", TXS[:10])
+
+    def cases(name, txs, word):
+        (folder / name).write_text("hash,label\n" + "".join(f"{t.hash},{word}\n" for t in txs))
+
+    cases("cases.csv", TXS[:9], "illicit")
+    deliveries = receive(graph, folder, {})
+    cases("cleared.csv", TXS[:4], "licit")
+    deliveries = receive(graph, folder, deliveries)
+    cases("cases.csv", TXS[:10], "illicit")
+    receive(graph, folder, deliveries)
+
+    assert rows(graph, "MATCH (t:Licit) RETURN t.id") == {(tx.hash,) for tx in TXS[:4]}
+    assert rows(graph, "MATCH (t:Illicit) RETURN t.id") == {(tx.hash,) for tx in TXS[4:10]}
+
+
+def test_what_was_removed_stays_out_when_its_files_are_read_again(graph, txsift, folder):
+    def deliver(txs):
+        export(folder, "block.json", txs)
+        label(folder, "cases.csv", txs)
+        lines = "".join(f"{tx.hash},1,2\n" for tx in txs)
+        (folder / "my_features.csv").write_text(f"hash,risk,age\n{lines}")
+
+    gone, unlabelled, *others = TXS[:4]
+    deliver(TXS[:3])
+    deliveries = receive(graph, folder, {})
+    for what in ([gone.hash], ["--labels", unlabelled.hash], ["--column", "risk"]):
+        assert txsift("remove", *what).exit_code == 0
+    deliver(TXS[:4])
+    deliveries = receive(graph, folder, deliveries)
+
+    assert rows(graph, "MATCH (t:Tx) RETURN t.id, t:Illicit|Licit, t.features") == {
+        (unlabelled.hash, False, (2.0,)),
+        *((tx.hash, True, (2.0,)) for tx in others),
+    }
+    assert inbox.to_scrape(graph, deliveries) == []
+
+
+def test_a_file_that_would_delete_is_refused(graph, folder):
+    (folder / "txs_features.csv").write_text("txId,step,x\n1,1,0.5\n2,1,0.5\n")
+    deliveries, before = receive(graph, folder, {}), snapshot(graph)
+    (folder / "txs_features.csv").write_text("txId,step,x\n1,1,0.75\n")
+
+    [delivery] = receive(graph, folder, deliveries).values()
+
+    assert "would delete 1 transaction" in delivery.refused
+    assert snapshot(graph) == before
 
 
 @pytest.mark.parametrize("backwards", [False, True])

@@ -57,14 +57,14 @@ def test_the_server_is_on_loopback_behind_a_private_password(served):
 
 
 def test_prefect_deployment_run_takes_files_to_a_report(prefect, served, graph, elliptic):
-    parameters = json.dumps({"paths": [str(elliptic)], "model": "small-forest", "until": 4})
+    parameters = json.dumps({"paths": [f"{elliptic} "], "model": "small-forest", "until": 4})
     command = ["prefect", "deployment", "run", "txsift-pipeline/local", "--params", parameters]
 
     done = finish([*command, "--watch"], served.login)
 
     assert done.returncode == 0, done.stdout + done.stderr + served.log.read_text()
     run = latest_run(prefect, "txsift-pipeline").id
-    keys = {"loaded", "graph", "audit", "metrics", "verdict", "drivers", "alerts"}
+    keys = {"loaded", "files", "graph", "audit", "metrics", "verdict", "drivers", "alerts"}
     assert artifacts(prefect, run).keys() == {f"txsift-{key}" for key in keys}
     assert rows(graph, "MATCH (t:Tx) WHERE t.score IS NOT NULL RETURN t.step") == {(5,), (6,)}
     assert list(served.workspace.glob("runs/*/report.html"))
@@ -134,31 +134,37 @@ def test_the_next_run_completes_a_cancelled_scrape(prefect, served, server, grap
     assert "explorer-secret" not in said and server.password not in said
 
 
-def test_a_task_retries_when_the_network_fails_but_not_on_a_faulty_file(
-    prefect, txsift, graph, tmp_path, monkeypatch, caplog
+def test_a_task_retries_when_the_network_fails_but_not_on_a_wrong_login_or_a_faulty_file(
+    prefect, txsift, tmp_path, monkeypatch, caplog
 ):
     from cypher.errors import InputError
+    from etl.scrape import ScrapeError
     from flows import pipeline
-    from flows.orchestration import tasks
+    from flows.orchestration import loading_tasks, retries
     from tests.etl.explorer import Explorer
 
-    monkeypatch.setattr(tasks, "scrape", tasks.scrape.with_options(retry_delay_seconds=0))
-    monkeypatch.setattr(tasks.log, "handlers", [caplog.handler])
-    monkeypatch.setattr(tasks.log, "propagate", False)
+    at_once = loading_tasks.scrape.with_options(retry_delay_seconds=0)
+    monkeypatch.setattr(loading_tasks, "scrape", at_once)
+    monkeypatch.setattr(retries.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(retries.log, "propagate", False)
     txs = chain(2, 1, 5)
     (tmp_path / "hashes.txt").write_text("\n".join(tx.hash for tx in txs))
     with Explorer(txs) as explorer:
         monkeypatch.setenv("TXSIFT_ESPLORA_URL", explorer.url)
         monkeypatch.setenv("TXSIFT_SCRAPE_RATE", "none")
-        explorer.first((302, b"", {"Location": "/maintenance"}))
+        explorer.first((401, b""))
+        with pytest.raises(ScrapeError, match="401"):
+            pipeline.scrape([tmp_path / "hashes.txt"])
+        assert "This attempt failed" not in caplog.text
+    with pytest.raises(ScrapeError):  # the explorer has stopped
         pipeline.scrape([tmp_path / "hashes.txt"])
-    assert rows(graph, "MATCH (t:Tx) RETURN t.hash") == {(tx.hash,) for tx in txs}
-    assert caplog.text.count("This attempt failed") == 1
+    attempts = caplog.text.count("This attempt failed")
+    assert attempts >= 3
 
     (tmp_path / "labels.csv").write_text("id,label\n1,perhaps\n")
     with pytest.raises(InputError, match="row 2"):
         pipeline.ingest([tmp_path / "labels.csv"])
-    assert caplog.text.count("This attempt failed") == 1
+    assert caplog.text.count("This attempt failed") == attempts
 
 
 def test_prefect_yaml_deploys_to_a_work_pool(prefect, served, server, graph, elliptic, tmp_path):

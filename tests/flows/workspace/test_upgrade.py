@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
+import sys
 import tarfile
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,12 +19,31 @@ from cypher.server import jars, process
 from cypher.server.sharing import release
 from cypher.support.ports import listen
 from flows.settings import Settings
-from flows.workspace import open_graph
+from flows.workspace import open_graph, open_login
 from tests.builders import rows
 from tests.etl.explorer import Explorer
 from tests.processes import until
 
 DATA = Path(__file__).parents[2] / "data"
+LABELS = """MATCH (t:Illicit|Licit)
+    RETURN t.id, CASE WHEN t:Illicit THEN 'illicit' ELSE 'licit' END, t.corrected IS NOT NULL, 1"""
+RECORDS = "MATCH (r)-[:LABELS]->(t) RETURN t.id, r.class, NOT r.published, count(*)"
+DIE_AFTER_TWO_STEPS = """
+import os
+from cypher.graph import Graph
+from flows.workspace import open_graph
+
+write, done = Graph.write, []
+
+def write_and_die(graph, name, **values):
+    write(graph, name, **values)
+    done.append(name)
+    if done.count("labels/migrate") == 2:
+        os.kill(os.getpid(), 9)
+
+Graph.write = write_and_die
+open_graph().__enter__()
+"""
 
 
 @pytest.fixture
@@ -86,15 +108,32 @@ def assert_whole(folder, txsift):
     pd.testing.assert_frame_equal(now[["score", "alert"]], then[["score", "alert"]], atol=1e-6)
 
 
+@contextmanager
+def open_graph_after_a_killed_migration():
+    with open_login(Settings()):
+        killed = subprocess.run([sys.executable, "-c", DIE_AFTER_TWO_STEPS])
+        assert killed.returncode == -signal.SIGKILL
+        with open_graph() as graph:
+            yield graph
+
+
 def test_a_workspace_whose_server_was_killed_opens_whole(released, invoke):
     password = (released / "workspace" / "neo4j" / "password").read_text()
     stored = pd.read_csv("scores.csv")
+    (released / "workspace").chmod(0o755)
 
-    with open_graph() as graph, Explorer([]) as explorer:
+    with open_graph_after_a_killed_migration() as graph, Explorer([]) as explorer:
+        assert rows(graph, RECORDS) == rows(graph, LABELS) != set()
+        cleared = {(key, "licit", True, 1) for key in pd.read_csv("cleared.csv")["hash"]}
+        assert cleared <= rows(graph, RECORDS)
         scores = dict(rows(graph, "MATCH (t:Tx) RETURN t.id, t.score"))
         assert scores == pytest.approx(dict(zip(stored["id"], stored["score"], strict=True)))
         assert_whole(released, invoke)
         assert invoke("ml", "eval", "--run", min(Path("workspace/runs").iterdir())).exit_code == 0
+
+        # The file that first called them illicit does not undo their correction.
+        assert invoke("load", "workspace/inbox/history").exit_code == 0
+        assert {case[:3] for case in cleared} <= {row[:3] for row in rows(graph, LABELS)}
 
         # The explorer knows nothing, so only the cache can bring these back.
         scraped = Path("scraped.txt").read_text().split()
@@ -102,6 +141,7 @@ def test_a_workspace_whose_server_was_killed_opens_whole(released, invoke):
         assert invoke("scrape", "scraped.txt", "--esplora", explorer.url).exit_code == 0
         assert rows(graph, "MATCH (t:Tx) RETURN count(t)") == {(len(stored),)}
     assert (released / "workspace" / "neo4j" / "password").read_text() == password
+    assert (released / "workspace").stat().st_mode & 0o777 == 0o700
 
 
 def test_neo4j_5_serves_as_a_users_own_and_is_replaced_as_the_workspaces(
