@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
-from cypher.dates import span
+from cypher.dates import first_day, span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.step_ranges import until_of
@@ -16,6 +17,7 @@ from cypher.support.files import whole
 from ml import models, splits
 from ml.runs import MANIFEST, FittedModel, Manifest, Run, TrainOptions, checksums, data_digest
 from ml.runs.alerts import AlertRule, ranks
+from ml.splits.label_history import LabelHistory
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import LICIT, UNKNOWN
@@ -39,21 +41,22 @@ def train(
     """Fit a model and its baselines, and save them in a new folder in `runs`."""
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name = models.canonical(options.model)
-    labels = store.labels(graph)
-    chosen = None if options.until is None else until_of(graph, str(options.until))
-    options = replace(options, model=name, until=chosen)
-    until = store.steps[-1] if chosen == "last" else chosen
-    split = splits.for_training(labels, store.steps, options.split, until, options.seed)
-    store.fill(workers, [step for step in store.steps if step <= split.until])
+    history = store.label_history(graph)
+    window_days = graph.window_days  # read now: after the fit, a lost connection would waste it
+    until = None if options.until is None else until_of(graph, str(options.until))
+    options = replace(options, model=name, until=until)
+    split, notes = _split(history, store.steps, options, until, window_days)
+    used = split.history or history
+    store.fill(workers, sorted({*used.steps(), *(s for s in store.steps if s <= split.until)}))
     _require_negatives(store, split)
 
     with_addresses = store.has_addresses(split.steps("train"))
     names = [name, *(models.entry(name).baselines if options.compare else ())]
     if not with_addresses:
         names = list(dict.fromkeys(models.entry(n).without_addresses or n for n in names))
-    notes, fitted = [] if with_addresses else [NO_ADDRESSES], []
+        notes.append(NO_ADDRESSES)
 
-    window_days = graph.window_days  # read now: after the fit, a lost connection would waste it
+    fitted = []
     trained, validated = (span(split.steps(part), window_days) for part in ("train", "val"))
     log.info("Training on %s and validating on %s", trained, validated)
     created = datetime.now(UTC)
@@ -70,6 +73,7 @@ def train(
             created=created,
             options=options,
             until=split.until,
+            labels_known_until=last if (last := used.changes()[-1]) > split.until else None,
             train_steps=split.steps("train"),
             val_steps=split.steps("val"),
             positives_only=split.positives_only,
@@ -83,6 +87,32 @@ def train(
         )
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
     return Run.open(runs, folder.name)
+
+
+def _split(
+    history: LabelHistory,
+    steps: list[int],
+    options: TrainOptions,
+    until: int | Literal["last"] | None,
+    window_days: int | None,
+) -> tuple[splits.Split, list[str]]:
+    """The checked split, and a note if it leaves out labels that became known too late."""
+    notes = []
+    if options.split == "temporal" and until != "last" and window_days is not None:
+        until = splits.default_until(history.latest, steps) if until is None else until
+        if count := history.withheld(until):
+            notes.append(
+                f"The labels of {count:,} transaction{'s' * (count != 1)} in the training period "
+                f"became known or changed on {first_day(until + 1, window_days)} or later, after "
+                "its end, so they are used only as they were then. To use every label, train with "
+                "`--until last`."
+            )
+    try:
+        return splits.for_training(history, steps, options.split, until, options.seed), notes
+    except TxsiftError as error:
+        if not notes:
+            raise
+        raise TxsiftError(f"too few labels were known in time to train on. {notes[0]}") from error
 
 
 def _fit(

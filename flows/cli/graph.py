@@ -17,6 +17,7 @@ NO_ADDRESSES = (
 
 @app.command()
 def derive(
+    context: typer.Context,
     everything: Annotated[
         bool, typer.Option("--all", help="Every step, changed or not. Clears all scores.")
     ] = False,
@@ -25,7 +26,7 @@ def derive(
     from cypher.derive import derive
     from flows.workspace import open_graph
 
-    with open_graph() as graph:
+    with open_graph(context.obj) as graph:
         steps = derive(graph, everything)
     print(f"Derived {steps} steps." if steps else "Everything is already derived.")
 

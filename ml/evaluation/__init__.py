@@ -59,7 +59,7 @@ def evaluate(graph: Graph, store: Store, run: Run, workers: Workers | None = Non
         "model": run.main.name,
         "title": run.main.title,
         "split": split.kind,
-        "optimistic": not (tested and temporal),
+        "optimistic": not (tested and temporal) or run.knows_labels_after(steps[0]),
         "until": manifest.until,
         "evaluated_on": "test" if tested else "validation",
         "steps": steps,

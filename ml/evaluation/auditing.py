@@ -23,14 +23,15 @@ def choose_split(
     seed: int = splits.PAPER_SEED,
 ) -> splits.Split:
     """One of the leakage paper's splits or, by default, that of `ml train`. Parts may be empty."""
-    labels = export.labels(graph)
+    history = export.label_history(graph)
+    labels = history.latest
     splits.require_labels(labels)
     if kind == "random":
         return splits.shuffled(labels, seed)
     if cuts or (kind == "temporal" and graph.window_days is None):
         return splits.cut(labels, *(cuts or splits.PAPER_CUTS))
     steps = [step.step for step in graph.steps()]
-    return splits.temporal(labels, splits.default_until(labels, steps))
+    return splits.as_known(history, splits.default_until(labels, steps))
 
 
 def audit(graph: Graph, split: splits.Split) -> Audit:

@@ -5,14 +5,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import batched, chain
 from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cypher.dates import span
 from cypher.errors import TxsiftError
@@ -21,12 +20,14 @@ from ml import models, splits
 from ml.evaluation import metrics
 from ml.evaluation.results import BacktestPerformance
 from ml.models.calibration import UNCALIBRATED, calibrate
-from ml.models.interface import Refitter, Scores, Targets
+from ml.models.interface import Refitter, Scores
 from ml.options import TrainOptions
 from ml.runs.alerts import AlertRule, ranks
+from ml.splits.label_history import LabelHistory
+from ml.splits.target_history import TargetHistory
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
-from ml.subgraph import ILLICIT, UNKNOWN
+from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class _ToScore(NamedTuple):
 
 
 class _Refit(NamedTuple):
-    until: int  # the last step whose labels it was fitted on
+    until: int  # it was fitted on the labels known at the end of this step
     log_odds: dict[_ToScore, Scores]
 
 
@@ -62,37 +63,36 @@ def backtest(
     options: TrainOptions | None = None,
     workers: Workers | None = None,
 ) -> Backtest:
-    """Score each step t from `first` on with a model fitted on the labels up to t - `delay`.
+    """Score each step t from `first` on with a model fitted on the labels as of t - `delay`.
 
-    By default it starts where `ml train` starts testing. Of `options`, it reads the model, the
-    seed and the alert budget.
+    A label without a date is known at the end of its own step. By default the backtest starts where
+    `ml train` starts testing. Of `options`, it reads the model, the seed and the alert budget.
     """
     if delay < 1:
         raise TxsiftError("a step's own labels cannot score it; use a label delay of 1 or more")
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name, budget = models.canonical(options.model), options.alerts_per_step
-    labels = store.labels(graph)
+    history = store.label_history(graph)
+    labels = history.latest
     if first is None:
         first = splits.default_until(labels, store.steps) + 1
     steps = [step for step in store.steps if step >= first]
     if not steps:
         loaded = span(store.steps, graph.window_days)
         raise TxsiftError(f"no step is left to backtest; choose --from within {loaded}")
-    start = _first_split(labels, store, steps[0] - delay, graph.window_days)
+    start = _first_split(history, store, steps[0] - delay, graph.window_days)
     labelled = sorted(map(int, labels["step"].unique()))
-    store.fill(workers, sorted({*labelled, *steps}))
-
-    def known(step: int) -> NDArray[np.int8]:
-        label = store.txs(step)["label"].to_numpy(np.int8)
-        return (label == ILLICIT).astype(np.int8) if start.positives_only else label
-
-    targets = {step: known(step) for step in labelled if step <= steps[-1] - delay}
+    usable = history.until(steps[-1] - delay)
+    needed = sorted({*usable.steps(), *steps})
+    store.fill(workers, needed)
+    targets = replace(start, history=usable).target_history(store.txs)
+    plan = _plan(steps, targets.changes, delay)
+    _require_cases(targets, plan, start, graph.window_days)
     entry = models.entry(name)
     model = entry.build(name, options.seed)
     refitter = model.refitter(store, start, targets, delay)
     for note in model.notes:
         log.info("%s", note)
-    plan, needed = _plan(steps, list(targets), delay), sorted({*targets, *steps})
     for _ in workers.map(partial(_prepare, refitter), needed, "Deriving features"):
         pass
     jobs = list(batched(plan.items(), refitter.fits_at_once, strict=False))
@@ -114,6 +114,7 @@ def backtest(
         "steps": steps,
         "span": span(steps, graph.window_days),
         "label_delay": delay,
+        "late_labels": history.late(),
         "fits": len(plan),
         "magnn": refitter.uses_magnn,
         "positives_only": positives_only,
@@ -135,27 +136,49 @@ def backtest(
 
 
 def _first_split(
-    labels: pd.DataFrame, store: Store, until: int, window_days: int | None
+    history: LabelHistory, store: Store, until: int, window_days: int | None
 ) -> splits.Split:
-    splits.require_labels(labels)
+    splits.require_labels(history.latest)
     try:
-        return splits.for_training(labels, store.steps, "temporal", until)
+        return splits.for_training(history, store.steps, "temporal", until)
     except TxsiftError as error:
-        raise TxsiftError(
+        message = (
             f"the first step may use labels up to {span([until], window_days)}, and those are too "
             "few to train and validate on; choose a later --from or a shorter --label-delay"
-        ) from error
+        )
+        if count := history.withheld(until):
+            message += (
+                f". The labels of {count:,} transaction{'s' * (count != 1)} up to then became "
+                "known only later, and a backtest cannot use them early. To train on every label, "
+                "run `txsift ml train --until last`"
+            )
+        raise TxsiftError(message) from error
 
 
-def _plan(steps: list[int], labelled: list[int], delay: int) -> dict[int, list[_ToScore]]:
-    """For the last labelled step of each fit, what that fit scores.
+def _require_cases(
+    history: TargetHistory, fits: Iterable[int], start: splits.Split, window_days: int | None
+) -> None:
+    """Later corrections can take away the labels that the first split was checked for."""
+    validated = start.steps("val")
+    for until in fits:
+        targets = history.as_of(until)
+        classes = {label for labels in targets.values() for label in np.unique(labels)}
+        if not {ILLICIT, LICIT} <= classes or targets.keys().isdisjoint(validated):
+            raise TxsiftError(
+                f"as of {span([until], window_days)}, too few illicit or other transactions are "
+                "left to train and validate on; load more labels, or choose a later --from"
+            )
+
+
+def _plan(steps: list[int], changes: list[int], delay: int) -> dict[int, list[_ToScore]]:
+    """What each fit scores, by the last of the label `changes` that the fit knows.
 
     Longer delays need no fit of their own, since an older fit scores the step. They are all
     measured on the same steps: those that have a fit old enough, which must be at least half.
     """
 
     def last_known(step: int, wait: int) -> int:
-        return labelled[bisect_right(labelled, step - wait) - 1]
+        return changes[bisect_right(changes, step - wait) - 1]
 
     def measurable(extra: int) -> list[int]:
         return [step for step in steps if step - extra >= steps[0]]
@@ -192,7 +215,7 @@ def _scored(
     refits: Iterable[_Refit],
     first_validation: dict[int, Scores],
     store: Store,
-    targets: Targets,
+    history: TargetHistory,
     delay: int,
     start: splits.Split,
     budget: int | None,
@@ -204,7 +227,8 @@ def _scored(
     """
     out_of_sample = dict(first_validation)
     for until, results in refits:
-        known = sorted((s for s in out_of_sample.keys() & targets if s <= until), reverse=True)
+        targets = history.as_of(until)
+        known = sorted(out_of_sample.keys() & targets, reverse=True)
         validation: list[int] = []
         for step in known:
             cases = sum(int((targets[s] == ILLICIT).sum()) for s in validation)

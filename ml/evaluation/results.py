@@ -113,6 +113,7 @@ class Evaluation(Performance):
 
 class BacktestPerformance(Performance):
     label_delay: int
+    late_labels: int  # transactions whose label became known or changed after their own step
     fits: int
     magnn: bool
     delay_steps: list[int]  # those on which `per_delay` is measured

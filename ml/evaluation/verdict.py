@@ -64,6 +64,11 @@ def warnings(result: Evaluation, run: Run) -> list[str]:
             "These results are optimistic: no later step has labels yet, so they come from the "
             "validation steps, on which the model and its threshold were chosen."
         )
+    elif result["split"] == "temporal" and run.knows_labels_after(result["steps"][0]):
+        sentences.append(
+            "These results are optimistic: the model was trained on labels that were not yet "
+            "known when the test steps began. For a fair test, train with a date for --until."
+        )
     if drift := result["drift"]:
         rate = drift["rate"]
         steps = span([drift["since"], result["steps"][-1]], run.manifest.window_days)

@@ -11,8 +11,10 @@ from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.support.threads import each_step
+from ml.splits.label_history import LabelHistory
 from ml.subgraph import AMOUNT_COLUMNS, HISTORY_COLUMNS, Subgraph
 
+_LABEL_TYPES = {"id": "str", "step": "int64", "row": "float64", "label": "int64"}
 _TX_TYPES = {
     "id": "str",
     "row": "float64",
@@ -31,9 +33,17 @@ def feature_names(graph: Graph) -> tuple[str, ...]:
 
 def labels(graph: Graph) -> pd.DataFrame:
     """`id`, `step`, `row` and `label` of the labelled transactions, in file order."""
-    types = {"id": "str", "step": "int64", "row": "float64", "label": "int64"}
-    rows = _frame(graph.read("export/labels")[0]["rows"], types)
+    rows = _frame(graph.read("export/labels")[0]["rows"], _LABEL_TYPES)
     return rows.sort_values(["row", "step", "id"], ignore_index=True)
+
+
+def label_history(graph: Graph) -> LabelHistory:
+    """Every label with the step in which it became known. Numbered steps have no dates."""
+    if (window_days := graph.window_days) is None:
+        return LabelHistory.undated(labels(graph))
+    types = _LABEL_TYPES | {"known": "float64", "rank": "int64"}
+    records = _frame(graph.read("export/label_records")[0]["rows"], types)
+    return LabelHistory.dated(labels(graph), records, window_days)
 
 
 def subgraph(

@@ -17,7 +17,7 @@ def example(store: Store, step: int, split: Split | None = None) -> Example:
 
 
 def fitted_encoder(name: str, store: Store, split: Split, seed: int) -> Encoder:
-    """FittedModel on "train", and stopped early on "val"."""
+    """Fitted on "train", and stopped early on "val"."""
 
     def compute() -> Encoder:
         examples = (example(store, step, split) for step in split.steps("train", "val"))

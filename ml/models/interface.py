@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
 from ml.splits import Split
+from ml.splits.target_history import TargetHistory
 from ml.store import Store
 from ml.store.workers import Workers
 
 type Scores = NDArray[np.float64]
-type Targets = dict[int, NDArray[np.int8]]  # by step, in order: each label, or UNKNOWN
 
 FEATURES_CHANGED = (
     "this run was trained on the named features of another release; "
@@ -93,7 +93,7 @@ class Refitter(Protocol):
         ...
 
     def refit(self, until: int, steps: Sequence[int]) -> dict[int, Scores]:
-        """Fit on the labels up to `until`, and return the uncalibrated log-odds of `steps`."""
+        """Fit on the labels known at the end of `until`. Returns the log-odds of `steps`."""
         ...
 
 
@@ -107,7 +107,8 @@ class Model(Protocol):
     def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
         """Fit on "train", score each step of "val", then refit on both. Returns those scores.
 
-        The store holds every step up to `split.until`. Labels come from `split.targets` alone.
+        The store holds every step up to `split.until`. Labels come from `split` alone:
+        `targets` to learn from, and `target_history` for features.
         """
         ...
 
@@ -121,8 +122,8 @@ class Model(Protocol):
         """The metapath instances that MAGNN attends to, or None for a model without it."""
         ...
 
-    def refitter(self, store: Store, first: Split, targets: Targets, delay: int) -> Refitter:
-        """Start a backtest, in which step t is scored with the `targets` up to t - `delay`.
+    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
+        """Start a backtest, in which step t is scored with `history.as_of(t - delay)`.
 
         What is fitted or chosen only once uses "train" and "val" of `first`.
         """

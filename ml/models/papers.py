@@ -14,9 +14,10 @@ from scipy.special import logit
 from cypher.errors import TxsiftError
 from ml.classifiers import CLASSIFIERS, Classifier, load_classifier
 from ml.features import EMBEDDING
-from ml.models.interface import FEATURES_CHANGED, Findings, Refitter, Scores, ShapValues, Targets
+from ml.models.interface import FEATURES_CHANGED, Findings, Refitter, Scores, ShapValues
 from ml.shapley import classifier_shap
 from ml.splits import Split
+from ml.splits.target_history import TargetHistory, Targets
 from ml.store import Store
 from ml.store.workers import Workers
 from ml.subgraph import LICIT, UNKNOWN
@@ -80,11 +81,12 @@ class PaperModel:
 
         return self.encoder.attention(example(store, step), position)
 
-    def refitter(self, store: Store, first: Split, targets: Targets, delay: int) -> Refitter:
+    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
         self._fit_encoder(store, first)
+        targets = history.as_of(first.until)
         training = {step: targets[step] for step in first.steps("train")}
         validation = self.log_odds(store, training, first.positives_only, first.steps("val"))
-        return PaperRefitter(self, store, targets, first.positives_only, validation)
+        return PaperRefitter(self, store, history, first.positives_only, validation)
 
     def log_odds(
         self, store: Store, targets: Targets, positives_only: bool, steps: Sequence[int]
@@ -153,7 +155,7 @@ class PaperRefitter:
 
     model: PaperModel
     store: Store
-    targets: Targets
+    history: TargetHistory
     positives_only: bool
     validation: dict[int, Scores]
     fits_at_once: int = 1  # scikit-learn uses every core for one fit
@@ -166,5 +168,5 @@ class PaperRefitter:
         """The store already holds the inputs of these models."""
 
     def refit(self, until: int, steps: Sequence[int]) -> dict[int, Scores]:
-        known = {step: labels for step, labels in self.targets.items() if step <= until}
+        known = self.history.as_of(until)
         return self.model.log_odds(self.store, known, self.positives_only, steps)

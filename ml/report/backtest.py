@@ -29,6 +29,11 @@ def summary(result: BacktestPerformance) -> list[str]:
             "There are too few licit labels, so unlabelled transactions count as licit and "
             "precision is a lower bound."
         )
+    if late := result["late_labels"]:
+        sentences.append(
+            f"The labels of {late:,} transaction{'s' * (late != 1)} became known after their own "
+            "step, and each was used only from its date on."
+        )
     if not result["probabilities"]:
         sentences.append("Scores are a ranking, not probabilities.")
     return sentences

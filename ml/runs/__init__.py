@@ -67,6 +67,8 @@ class Manifest(BaseModel):
     created: datetime
     options: TrainOptions
     until: int
+    # The step in which its newest label became known, if that is after `until`.
+    labels_known_until: int | None = Field(default=None, exclude_if=lambda step: step is None)
     train_steps: list[int]
     val_steps: list[int]
     positives_only: bool
@@ -134,6 +136,11 @@ class Run:
             unseen = (labels["step"] > self.manifest.until) & ~labels["id"].isin(seen["id"])
         rows = pd.concat([seen, labels[unseen].assign(part="test")], ignore_index=True)
         return Split(options.split, rows, self.manifest.until, options.seed)
+
+    def knows_labels_after(self, step: int) -> bool:
+        """Whether it used a dated label that was not yet known when `step` began."""
+        last = self.manifest.labels_known_until
+        return last is not None and step <= last
 
     def is_stale(self, graph: Graph) -> bool:
         """Whether the steps that it was trained on, or their labels, have changed since."""

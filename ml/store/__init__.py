@@ -16,6 +16,7 @@ from cypher.graph import Graph
 from cypher.support.files import whole
 from ml import export
 from ml.features import named_features
+from ml.splits.label_history import LabelHistory
 from ml.store.workers import Workers
 from ml.subgraph import Subgraph
 
@@ -52,7 +53,11 @@ class Store:
 
     def labels(self, graph: Graph) -> pd.DataFrame:
         """`ml.export.labels`, as it was when first asked for."""
-        return self.memo("labels", lambda: export.labels(graph))
+        return self.label_history(graph).latest
+
+    def label_history(self, graph: Graph) -> LabelHistory:
+        """`ml.export.label_history`, as it was when first asked for."""
+        return self.memo("label-history", lambda: export.label_history(graph))
 
     def subgraph(self, step: int) -> Subgraph:
         return cast(Subgraph, self._read(f"subgraph-{step}"))

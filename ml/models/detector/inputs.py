@@ -2,46 +2,46 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ml.features import CATALOGUE, AddressLabels, label_features, label_window, spread_labels
-from ml.models.interface import Targets
+from ml.splits.target_history import TargetHistory
 from ml.store import Store
 
 
 @dataclass(frozen=True)
-class LabelHistory:
-    """The labels that features may be drawn from. Each result is cached in the store."""
+class InputBuilder:
+    """Builds inputs whose label features come from `history`. Each part is cached in the store."""
 
     store: Store
-    targets: Targets
+    history: TargetHistory
 
-    def address_labels(self, step: int) -> AddressLabels:
-        return self.store.memo(
-            f"address-labels-{self._key}-{step}",
-            lambda: spread_labels(self.store.subgraph(step), self.targets[step]),
-        )
-
-    def features(self, step: int, known_until: int) -> pd.DataFrame:
-        steps = label_window(list(self.targets), step, known_until)
-        return self.store.memo(
-            f"labels-{self._key}-{step}-{max(steps, default=None)}",
-            lambda: label_features(
-                self.store.subgraph(step), [self.address_labels(s) for s in steps]
-            ),
-        )
+    def address_labels(self, known_until: int) -> dict[int, AddressLabels]:
+        """Of the last labelled steps, with the labels known at the end of `known_until`."""
+        targets = self.history.as_of(known_until)
+        steps = label_window(list(targets), known_until + 1, known_until)
+        return {step: self._spread(step, targets[step]) for step in steps}
 
     def inputs(self, step: int, known_until: int) -> pd.DataFrame:
-        return inputs(self.store, step, self.features(step, known_until))
+        """No label of `step` itself is used, and none that became known during it or later."""
+        known_until = min(known_until, step - 1)
+        from_labels = self.store.memo(
+            f"labels-{self.history.digest}-{step}-{self.history.last_change(known_until)}",
+            lambda: label_features(
+                self.store.subgraph(step), list(self.address_labels(known_until).values())
+            ),
+        )
+        return inputs(self.store, step, from_labels)
 
-    @cached_property
-    def _key(self) -> str:
-        digest = hashlib.sha256(repr(list(self.targets)).encode())
-        for targets in self.targets.values():
-            digest.update(targets.tobytes())
-        return digest.hexdigest()[:16]
+    def _spread(self, step: int, targets: NDArray[np.int8]) -> AddressLabels:
+        digest = hashlib.sha256(targets.tobytes()).hexdigest()[:16]
+        return self.store.memo(
+            f"address-labels-{step}-{digest}",
+            lambda: spread_labels(self.store.subgraph(step), targets),
+        )
 
 
 def inputs(store: Store, step: int, from_labels: pd.DataFrame) -> pd.DataFrame:

@@ -16,12 +16,13 @@ from cypher.errors import InputError, TxsiftError
 from ml.features import MAGNN_LOGIT, AddressLabels, label_features, label_window
 from ml.models.calibration import UNCALIBRATED, calibrate
 from ml.models.detector.boosting import BoostedTrees
-from ml.models.detector.inputs import LabelHistory, inputs
+from ml.models.detector.inputs import InputBuilder, inputs
 from ml.models.detector.refitter import DetectorRefitter
 from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn, logits
 from ml.models.detector.training_set import TrainingSet
-from ml.models.interface import Findings, Refitter, Scores, ShapValues, Targets
+from ml.models.interface import Findings, Refitter, Scores, ShapValues
 from ml.splits import Split
+from ml.splits.target_history import TargetHistory, Targets
 from ml.store import Store
 from ml.store.workers import Workers
 from ml.subgraph import UNKNOWN
@@ -59,12 +60,11 @@ class Detector:
 
     def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
         train, val = (_targets(store, split, part) for part in ("train", "val"))
-        # A random split has validation rows in every step, and their labels must not be features.
-        history = LabelHistory(store, train if split.kind == "random" else train | val)
+        builder = InputBuilder(store, split.target_history(store.txs))
         stack = self._fit_magnn(store, split)
         if stack is not None:
             self.encoder = stack.encoder  # explanations show its attention, stacked or not
-        training_set = TrainingSet(history, train, val, self.seed, stack=stack)
+        training_set = TrainingSet(builder, train, val, self.seed, stack=stack)
         trained, stacking = training_set.choose()
         log.info("Leaving out each group of features in turn")
         self.findings = training_set.ablate(trained)
@@ -78,8 +78,7 @@ class Detector:
         )
         training_set = training_set.after(stacking)
         self.trees = replace(training_set.refit(), calibration=calibration)
-        window = label_window(list(history.targets), split.until + 1, split.until)
-        self.address_labels = {step: history.address_labels(step) for step in window}
+        self.address_labels = builder.address_labels(builder.history.changes[-1])
         return {step: calibration.score(log_odds) for step, log_odds in validation.items()}
 
     def score(self, store: Store, step: int) -> Scores:
@@ -95,10 +94,11 @@ class Detector:
 
         return self.encoder.attention(example(store, step), position)
 
-    def refitter(self, store: Store, first: Split, targets: Targets, delay: int) -> Refitter:
+    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
+        targets = history.as_of(first.until)
         train, val = ({s: targets[s] for s in first.steps(part)} for part in ("train", "val"))
-        history, stack = LabelHistory(store, targets), self._fit_magnn(store, first)
-        training_set = TrainingSet(history, train, val, self.seed, delay, stack)
+        builder, stack = InputBuilder(store, history), self._fit_magnn(store, first)
+        training_set = TrainingSet(builder, train, val, self.seed, delay, stack)
         trees, stacking = training_set.choose()
         return DetectorRefitter(training_set.after(stacking), delay, training_set.validate(trees))
 

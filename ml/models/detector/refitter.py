@@ -23,7 +23,6 @@ class DetectorRefitter:
         self.training_set.inputs(step, step - self.delay)
 
     def refit(self, until: int, steps: Sequence[int]) -> dict[int, Scores]:
-        targets = self.training_set.history.targets
-        known = {step: labels for step, labels in targets.items() if step <= until}
+        known = self.training_set.builder.history.as_of(until)
         trees = replace(self.training_set, train=known, val={}).refit()
         return {step: trees.log_odds(self.training_set.inputs(step, until)) for step in steps}

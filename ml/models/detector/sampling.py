@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ml.models.interface import Targets
+from ml.splits.target_history import Targets
 from ml.subgraph import ILLICIT, LICIT
 
 MAX_ROWS = {ILLICIT: 15_000, LICIT: 50_000}  # rows, so that a fit's time and memory are bounded

@@ -10,10 +10,11 @@ from sklearn.metrics import average_precision_score
 
 from ml.features import MAGNN_LOGIT, describe
 from ml.models.detector.boosting import BoostedTrees, boost, varying_columns
-from ml.models.detector.inputs import LabelHistory
+from ml.models.detector.inputs import InputBuilder
 from ml.models.detector.sampling import Sample, sample
 from ml.models.detector.stacking import StackedMagnn
-from ml.models.interface import Ablation, Findings, Scores, Stacking, Targets
+from ml.models.interface import Ablation, Findings, Scores, Stacking
+from ml.splits.target_history import Targets
 
 # A saved model scores steps that lie further and further past its last labels. To match that, its
 # training steps cycle through these label delays.
@@ -26,7 +27,7 @@ CLEAR_GAIN = 0.01  # of PR-AUC; seeds alone differ by about this much
 class TrainingSet:
     """`delay` is the label delay in use, or None for a model that is fitted only once."""
 
-    history: LabelHistory
+    builder: InputBuilder
     train: Targets
     val: Targets
     seed: int
@@ -34,8 +35,8 @@ class TrainingSet:
     stack: StackedMagnn | None = None
 
     def inputs(self, step: int, known_until: int) -> pd.DataFrame:
-        """The inputs with which a step is scored, given the labels up to `known_until`."""
-        inputs = self.history.inputs(step, known_until)
+        """The inputs with which a step is scored, given the labels as of `known_until`."""
+        inputs = self.builder.inputs(step, known_until)
         if self.stack is None:
             return inputs
         return inputs.assign(**{MAGNN_LOGIT.name: self.stack.for_scoring(step)})
@@ -92,7 +93,7 @@ class TrainingSet:
     def _examples(self, targets: Targets) -> Sample:
         steps = sorted(self.train.keys() | self.val.keys(), reverse=True)
         delays = dict(zip(steps, cycle([self.delay] if self.delay else MIXED_DELAYS)))
-        examples = sample(targets, lambda s: self.history.inputs(s, s - delays[s]), self.seed)
+        examples = sample(targets, lambda s: self.builder.inputs(s, s - delays[s]), self.seed)
         if self.stack is None:
             return examples
         return examples.with_column(MAGNN_LOGIT.name, self.stack.for_training)

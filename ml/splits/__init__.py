@@ -1,7 +1,8 @@
 """Which labelled transactions train a model, which validate it and which test it."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from cypher.counts import PARTS
 from cypher.errors import TxsiftError
+from ml.splits.label_history import LabelHistory
+from ml.splits.target_history import TargetHistory, Targets
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 
 RANDOM_CUTS = (0.7, 0.85)
@@ -30,13 +33,15 @@ _OR_RANDOM = "or use --split random, whose results are optimistic"
 class Split:
     """`rows` has the `id`, `step`, `row`, `label` and `part` of each labelled transaction.
 
-    `until` is the last step whose labels a model may read.
+    `until` is the last step whose labels a model may read. `history` says when those labels became
+    known; without it, each was known at the end of its own step.
     """
 
     kind: Literal["temporal", "random"]
     rows: pd.DataFrame
     until: int
     seed: int = PAPER_SEED
+    history: LabelHistory | None = None
 
     def ids(self) -> dict[str, list[str]]:
         return {part: self._of(part)["id"].tolist() for part in PARTS}
@@ -60,13 +65,26 @@ class Split:
 
         With `unlabelled`, or with positives only, the parts' unlabelled transactions are LICIT.
         """
-        rows = self.rows[self.rows["step"] == step]
-        known = rows.set_index("id").reindex(txs["id"])
-        inside, label = known["part"].isin(parts).to_numpy(), known["label"].to_numpy(float)
-        # Nobody investigated a step with no label in these parts, so do not assume it is licit.
-        if (unlabelled or self.positives_only) and inside.any():
-            inside = inside | (np.isnan(label) & self._assigned_to(parts, txs["id"]))
-        return np.where(inside, np.nan_to_num(label), UNKNOWN).astype(np.int8)
+        return self._targets(self.rows[self.rows["step"] == step], txs, parts, unlabelled)
+
+    def target_history(self, txs: Callable[[int], pd.DataFrame]) -> TargetHistory:
+        """The targets that features may be drawn from, for `txs(step)` of each labelled step.
+
+        A random split has validation rows in every step, so there only "train" is used.
+        """
+        parts = ("train",) if self.kind == "random" else ("train", "val")
+        history = self.history or LabelHistory.undated(self._of(*parts))
+        part_of = self.rows.set_index("id")["part"]
+
+        def versions(step: int) -> Targets:
+            of_step, step_txs, found = history.of_step(step), txs(step), {}
+            for since in of_step.changes():
+                rows = of_step.until(since).latest
+                part = rows["id"].map(part_of) if self.kind == "random" else "train"
+                found[since] = self._targets(rows.assign(part=part), step_txs, parts)
+            return found
+
+        return TargetHistory({step: versions(step) for step in history.steps()})
 
     def check(self) -> None:
         """Refuse a split that cannot train a model and fit its threshold."""
@@ -82,6 +100,20 @@ class Split:
 
     def _of(self, *parts: str) -> pd.DataFrame:
         return self.rows[self.rows["part"].isin(parts)]
+
+    def _targets(
+        self,
+        rows: pd.DataFrame,
+        txs: pd.DataFrame,
+        parts: tuple[str, ...],
+        unlabelled: bool = False,
+    ) -> NDArray[np.int8]:
+        known = rows.set_index("id").reindex(txs["id"])
+        inside, label = known["part"].isin(parts).to_numpy(), known["label"].to_numpy(float)
+        # Nobody investigated a step with no label in these parts, so do not assume it is licit.
+        if (unlabelled or self.positives_only) and inside.any():
+            inside = inside | (np.isnan(label) & self._assigned_to(parts, txs["id"]))
+        return np.where(inside, np.nan_to_num(label), UNKNOWN).astype(np.int8)
 
     def _assigned_to(self, parts: tuple[str, ...], ids: pd.Series[str]) -> NDArray[np.bool_]:
         """Whether each id falls in `parts` when unlabelled. Hashing makes that stable."""
@@ -111,6 +143,17 @@ def temporal(labels: pd.DataFrame, until: int) -> Split:
     allowed = max(bisect_right(held, held[-1] / 2), bisect_left(held, 1) + 1)
     count = min(wanted, allowed, len(cases) - 1)
     return cut(labels, int(cases.index[-count - 1]), until)
+
+
+def as_known(history: LabelHistory, until: int) -> Split:
+    """The temporal split of the labels as they were at the end of `until`, tested on today's.
+
+    It ends with the last step in which a label changed, so that the steps after it count as unseen.
+    """
+    known, today = history.until(until), history.latest
+    until = max(known.changes(), default=until)
+    labels = pd.concat([known.latest, today[today["step"] > until]], ignore_index=True)
+    return replace(temporal(labels, until), history=known)
 
 
 def shuffled(labels: pd.DataFrame, seed: int = PAPER_SEED) -> Split:
@@ -148,23 +191,30 @@ def default_until(labels: pd.DataFrame, steps: list[int]) -> int:
 
 
 def for_training(
-    labels: pd.DataFrame, steps: list[int], kind: str, until: int | None, seed: int = PAPER_SEED
+    labels: pd.DataFrame | LabelHistory,
+    steps: list[int],
+    kind: str,
+    until: int | Literal["last"] | None,
+    seed: int = PAPER_SEED,
 ) -> Split:
-    """The partitions of `ml train`, checked."""
-    require_labels(labels)
+    """The partitions of `ml train`, checked. A random split and "last" use every label."""
+    history = labels if isinstance(labels, LabelHistory) else LabelHistory.undated(labels)
+    today = history.latest
+    require_labels(today)
     if kind == "random":
-        split = shuffled(labels, seed)
+        split = replace(shuffled(today, seed), history=history)
+    elif until == "last":
+        until = steps[-1]
+        split = replace(temporal(today, int(today["step"].max())), history=history)
     else:
-        until = default_until(labels, steps) if until is None else until
-        known = labels.loc[labels["step"] <= until, "step"]
-        if (count := known.nunique()) < 2:
-            later = ", train to a later step with --until" * bool((labels["step"] > until).any())
-            raise TxsiftError(
-                f"a temporal split needs labels in two steps or more, and up to step {until} the "
-                f"graph has them in {count}; load more steps{later}, {_OR_RANDOM}"
-            )
-        # End at the last labelled step, so that the steps after it count as unseen.
-        split = temporal(labels, int(known.max()))
+        until = default_until(today, steps) if until is None else until
+        split = as_known(history, until)
+    if kind != "random" and (count := len(split.steps("train", "val"))) < 2:
+        later = ", train to a later step with --until" * bool(split.steps("test"))
+        raise TxsiftError(
+            f"a temporal split needs labels in two steps or more, and up to step {until} the "
+            f"graph has them in {count}; load more steps{later}, {_OR_RANDOM}"
+        )
     split.check()
     return split
 

@@ -1,0 +1,51 @@
+"""What a model may learn of each transaction, as it was known at the end of any step."""
+
+import hashlib
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.subgraph import UNKNOWN
+
+type Targets = dict[int, NDArray[np.int8]]  # by step, in order: each label, or UNKNOWN
+
+
+@dataclass(frozen=True)
+class TargetHistory:
+    """`versions[step][since]` has the targets of `step` as known from the end of step `since`.
+
+    Both levels are in order. A step whose labels have no dates has one version, since itself.
+    """
+
+    versions: dict[int, Targets]
+
+    @cached_property
+    def changes(self) -> list[int]:
+        """The steps during which any target changed."""
+        return sorted({since for versions in self.versions.values() for since in versions})
+
+    def last_change(self, step: int) -> int | None:
+        """The last of `changes` up to `step`. The targets as of both steps are the same."""
+        count = bisect_right(self.changes, step)
+        return self.changes[count - 1] if count else None
+
+    def as_of(self, step: int) -> Targets:
+        """The targets that were known at the end of `step`. Steps with none are left out."""
+        known = {
+            labelled: targets
+            for labelled, versions in self.versions.items()
+            for since, targets in versions.items()
+            if since <= step
+        }
+        return {step: targets for step, targets in known.items() if (targets != UNKNOWN).any()}
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for step, versions in self.versions.items():
+            for since, targets in versions.items():
+                digest.update(f"{step} {since}".encode() + targets.tobytes())
+        return digest.hexdigest()[:16]
