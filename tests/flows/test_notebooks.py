@@ -27,6 +27,9 @@ def test_the_page_runs_as_it_stands(txsift, tmp_path):
     assert names["pr_auc"] > names["y"][~names["early"]].mean()
     [top] = (tx for tx in txs if str(tx.id) == names["tx"].id)
     assert (top.step, set(names["paid"])) == (6, {coin.address for coin in top.outputs})
+    explained = names["explanation"]
+    outputs = explained.base_values + explained.values.sum(axis=1)
+    assert list(outputs) == pytest.approx(list(names["top"]["score"]), abs=1e-5)
     busiest = names["busiest"]["address"][0]
     seen = {tx.step for tx in txs for coin in [*tx.inputs, *tx.outputs] if coin.address == busiest}
     assert names["steps_seen"] == sorted(seen)
