@@ -16,7 +16,7 @@ from ml.features import (
     label_features,
     label_window,
     named_features,
-    trace,
+    spread_labels,
 )
 from ml.features.labels import ROUTES, WINDOW
 from ml.features.neighbourhoods import NEIGHBOURHOODS
@@ -31,8 +31,8 @@ def columns(frame, expected):
     assert found == {name: pytest.approx(values, nan_ok=True) for name, values in expected.items()}
 
 
-def traced(graph, *labels):
-    return trace(graph, np.array(labels, np.int8))
+def spread(graph, *labels):
+    return spread_labels(graph, np.array(labels, np.int8))
 
 
 def test_fans_and_chains():
@@ -133,7 +133,7 @@ def test_ids_order_step_number_and_own_labels_do_not_matter(shape, seed):
     other = replace(other, txs=other.txs.assign(label=1))
 
     def features(graph, labels):
-        return np.hstack([named_features(graph), label_features(graph, [traced(graph, *labels)])])
+        return np.hstack([named_features(graph), label_features(graph, [spread(graph, *labels)])])
 
     found = features(other, labels[np.argsort(new)])[new]
     np.testing.assert_array_equal(found, features(subgraph(**shape), labels))
@@ -145,15 +145,15 @@ def test_a_label_reaches_a_stranger_with_the_same_source():
         senders = list(enumerate([exchange, *one_time]))
         return subgraph(3, [(0, 1), (1, 2)], senders, seen=[exchange])
 
-    traces = [traced(withdrawal("lax", "a", "b"), -1, -1, 1)]
-    same = label_features(withdrawal("lax", "c", "d"), traces).iloc[2]
+    history = [spread(withdrawal("lax", "a", "b"), -1, -1, 1)]
+    same = label_features(withdrawal("lax", "c", "d"), history).iloc[2]
     assert same["sources_illicit"] > 0.3
     assert same["senders_illicit"] == same["sources_other"] == 0
-    assert label_features(withdrawal("strict", "c", "d"), traces)["sources_illicit"].max() == 0
+    assert label_features(withdrawal("strict", "c", "d"), history)["sources_illicit"].max() == 0
 
 
 def test_records_fade():
-    case, blank = traced(subgraph(1, inputs=[(0, "a")]), 1), traced(subgraph(1), -1)
+    case, blank = spread(subgraph(1, inputs=[(0, "a")]), 1), spread(subgraph(1), -1)
     later = subgraph(2, inputs=[(0, "a")], outputs=[(1, "a")])
     expected = {
         "senders_illicit": [1 / 2, 0],
@@ -165,7 +165,7 @@ def test_records_fade():
 
 
 def test_address_hashes_stay_as_saved_runs_hold_them():
-    assert traced(subgraph(1, inputs=[(0, "a")]), 1).addresses.tolist() == [13950350942979735504]
+    assert spread(subgraph(1, inputs=[(0, "a")]), 1).addresses.tolist() == [13950350942979735504]
 
 
 def test_only_a_bounded_past_is_remembered():

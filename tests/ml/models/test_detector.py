@@ -8,17 +8,14 @@ from scipy.special import expit
 from cypher.errors import TxsiftError
 from ml import export, splits
 from ml.models.calibration import calibrate
-from ml.models.detector import Detector, boosting, examples, model
+from ml.models.detector import Detector, model, sampling
 from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn
 from ml.store import open_store
 from ml.store.workers import InProcess
 from tests.builders import build
 from tests.ml.simulated import Files
 
-
-@pytest.fixture(autouse=True)
-def few_trees(monkeypatch):
-    monkeypatch.setattr(boosting, "ROUNDS", 40)
+pytestmark = pytest.mark.usefixtures("few_trees")
 
 
 @pytest.fixture
@@ -44,12 +41,12 @@ def test_saved_and_explained_scores_are_the_scores(graph, store, tmp_path):
     why = loaded.explain(store, 7, np.array([5, 2]))
     np.testing.assert_allclose(expit(why.base + why.contributions.sum(axis=1)), scores[[5, 2]])
     assert loaded.explain(store, 7, np.array([], int)).contributions.shape[0] == 0
-    groups = {row["group"] for row in detector.findings()["ablation"]}
+    groups = {row.group for row in detector.findings.ablation}
     assert groups >= {"earlier labels", "metapaths", "supplied columns"}
 
     # A step that was trained on is scored without its own labels, or later ones.
     everything = loaded.score(store, 4)
-    loaded.traces = {step: trace for step, trace in loaded.traces.items() if step < 4}
+    loaded.address_labels = {s: known for s, known in loaded.address_labels.items() if s < 4}
     np.testing.assert_array_equal(loaded.score(store, 4), everything)
 
     loaded.trees = replace(loaded.trees, columns=["retired", *loaded.trees.columns[1:]])
@@ -58,12 +55,9 @@ def test_saved_and_explained_scores_are_the_scores(graph, store, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["temporal", "random"])
-def test_validation_is_ranked_without_its_labels(graph, store, monkeypatch, kind):
-    def no_magnn(*_):
-        raise TxsiftError("it stops early on validation")
-
-    monkeypatch.setattr(model, "fit_stacked_magnn", no_magnn)
-    split = splits.for_training(export.labels(graph), store.steps, kind, None)
+def test_validation_is_ranked_without_its_labels(graph, store, no_stacking, kind):
+    # Without MAGNN, which stops early on validation.
+    split = splits.for_training(export.label_history(graph), store.steps, kind, None)
     rows = split.rows
     flipped = rows.assign(label=rows["label"].mask(rows["part"] != "train", 1 - rows["label"]))
     (_, first), (_, second) = (
@@ -95,7 +89,7 @@ def test_a_logit_is_stacked_only_if_it_helps(graph, tmp_path, monkeypatch, helps
     with open_store(graph, tmp_path) as store:
         store.fill(InProcess(graph), store.steps)
         detector, _ = fitted(graph, store, splits.temporal(export.labels(graph), 4))
-    assert detector.findings()["stacking"]["used"] is helps
+    assert detector.findings.stacking.used is helps
     assert detector.trees.columns == ["value (supplied)", *["magnn_logit"] * helps]
 
 
@@ -121,9 +115,9 @@ def test_calibration_recovers_probabilities_and_keeps_the_ranking():
 
 
 def test_a_long_history_is_sampled_without_bias(monkeypatch):
-    monkeypatch.setitem(examples.MOST, 0, 4000)
+    monkeypatch.setitem(sampling.MAX_ROWS, 0, 4000)
     targets = dict.fromkeys(range(20), np.repeat(np.int8([1, 0, -1]), [5, 2000, 100]))
-    found = examples.sample(targets, lambda _: pd.DataFrame({"x": range(2105)}), 0)
+    found = sampling.sample(targets, lambda _: pd.DataFrame({"x": range(2105)}), 0)
     by_label = found.rows.groupby("label")["stands_for"]
     assert by_label.size().to_dict() == {0: pytest.approx(4000, rel=0.05), 1: 100}
     assert by_label.sum().to_dict() == {0: pytest.approx(40_000, rel=0.05), 1: 100}

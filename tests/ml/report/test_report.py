@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from ml.report.figures import bars
 
-from ml.report.page import table, write_page
+from ml.models.interface import ShapValues
+from ml.report import charts, shap_plots
+from ml.report.page import ENVIRONMENT
 from tests.ml.simulated import Files, reply, scored
 
 MARKUP = "<img src=x onerror=alert(1)>$_^$"
@@ -61,8 +63,18 @@ def test_it_opens_offline_with_the_verdict_first_and_sorts_its_alerts(
 
 def test_users_text_stays_text_and_numbers_sort_as_numbers(tmp_path, page):
     frame = pd.DataFrame({MARKUP: [MARKUP, "b", "c"], "amount": [1000.5, None, 9]})
-    chart = bars(frame.set_index(MARKUP)["amount"], "x", MARKUP)
-    write_page(tmp_path / "page.html", MARKUP, MARKUP, table(frame, MARKUP, sortable=True), chart)
+    effects = ShapValues(frame[["amount"]].set_axis([MARKUP], axis=1), [MARKUP], np.eye(3, 1), 0)
+    template = """
+        {% extends "report/templates/page.html" %}
+        {% from "report/templates/macros.html" import figure, table %}
+        {% block main %}{{ table(rows, title, true) }}{{ figure(chart, title) }}{% endblock %}
+    """
+    html = ENVIRONMENT.from_string(template.strip()).render(
+        title=MARKUP,
+        rows=frame.to_dict("records"),
+        chart=charts.embed(shap_plots.beeswarm(effects, 1)),
+    )
+    (tmp_path / "page.html").write_text(html, "utf-8")
     page.goto((tmp_path / "page.html").as_uri())
     assert page.locator("img").count() == 1
     for order in (["b", "c", MARKUP], [MARKUP, "c", "b"]):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from ml import encoders
-from ml.reproduce.hbtbd import report
+from ml.reproduce.hbtbd import figures
 
 
 @pytest.fixture
@@ -30,4 +30,5 @@ def no_dgl(monkeypatch):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small reproduction's time."""
-    monkeypatch.setattr(report, "sections", lambda *_: [])
+    for drawing in ("weights", "by_training_size", "shuffled_roc"):
+        monkeypatch.setattr(figures, drawing, lambda *_: [])
