@@ -15,6 +15,7 @@ UV = "uv==0.14.0"
 OLDEST = (3, 14)
 # DGL has no build for this Python, but its wheel for 3.11 runs on it.
 DGL = ("--python-version", "3.11", "--no-deps", "dgl==1.1.3")
+COMMANDS = {"demo": ["txsift", "demo"], "test": ["pytest", "-n", "2", "--dist", "loadgroup"]}
 
 
 def call(*command: object) -> bool:
@@ -54,7 +55,7 @@ def main() -> None:
     install()
     print(f"Installed. To use txsift: source {ENVIRONMENT / 'bin' / 'activate'}", flush=True)
     if options.then != "install":
-        program, *arguments = {"demo": ["txsift", "demo"], "test": ["pytest"]}[options.then]
+        program, *arguments = COMMANDS[options.then]
         os.chdir(ROOT)
         path = ENVIRONMENT / "bin" / program
         os.execv(path, [path, *arguments, *options.arguments])

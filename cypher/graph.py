@@ -36,6 +36,7 @@ class Graph:
         self.driver, self.database = driver, database
         self._turn = threading.RLock()
         self._lock: Lock | None = None
+        self._indexed: set[str] = set()
 
     def read(self, name: str, /, **parameters: object) -> Rows:
         with explained(), self._session() as session:
@@ -58,9 +59,11 @@ class Graph:
 
     def create_indexes(self, name: str) -> None:
         """Run a file of schema statements, which Neo4j takes only one at a time."""
-        with explained():
-            for statement in query(name).split(";\n")[:-1]:
-                self.driver.execute_query(statement, database_=self.database)
+        if name not in self._indexed:
+            with explained():
+                for statement in query(name).split(";\n")[:-1]:
+                    self.driver.execute_query(statement, database_=self.database)
+            self._indexed.add(name)
 
     @contextmanager
     def writer(self) -> Iterator[None]:

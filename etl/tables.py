@@ -114,8 +114,10 @@ class Tables:
         self.matrices: dict[str, Matrix] = {}
         self.files: dict[str, FileReport] = {}
         self._numbers: dict[str, int] = {}
+        sql.begin()
         for table in SCHEMAS:
             sql.from_arrow(_schema(table).empty_table()).create(table)
+        sql.commit()
 
     def report(self, file: str) -> FileReport:
         self._numbers.setdefault(file, len(self._numbers))
@@ -183,7 +185,7 @@ def staged(scratch: Path | None = None) -> Iterator[Tables]:
             config={"memory_limit": "600MB", "threads": 2, "autoinstall_known_extensions": False},
         ) as sql,
     ):
-        sql.execute("SET enable_progress_bar = false")
+        sql.execute("SET enable_progress_bar = false; PRAGMA disable_checkpoint_on_shutdown")
         try:
             yield Tables(Path(folder), sql)
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:

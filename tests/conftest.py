@@ -27,6 +27,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A test run that was started in the background ignores Ctrl-C, and so would its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The tests' servers end before Java's optimising compiler would repay its time.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+# Two workers run side by side, and each library's idle threads would spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"server", "chromium"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
+        if "served" in item.fixturenames:  # so that only one worker starts Prefect
+            item.add_marker(pytest.mark.xdist_group("served"))
 
 
 @dataclass(frozen=True)
@@ -57,10 +70,13 @@ def own_settings(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One real Neo4j for the session. TXSIFT_TEST_WORKSPACE names one to reuse; it is emptied."""
-    workspace = os.environ.get("TXSIFT_TEST_WORKSPACE") or tmp_path_factory.mktemp("server")
-    home = Path(workspace) / "neo4j"
+def server(tmp_path_factory, worker_id):
+    """One real Neo4j for each worker. Without workers, TXSIFT_TEST_WORKSPACE names one to reuse."""
+    reused = worker_id == "master" and os.environ.get("TXSIFT_TEST_WORKSPACE")
+    home = Path(reused or tmp_path_factory.mktemp("server")) / "neo4j"
+    (home / "conf").mkdir(parents=True, exist_ok=True)
+    # Each test changes the graph's size many times over, and Neo4j would plan each query again.
+    (home / "conf" / "extra.conf").write_text("dbms.cypher.min_replan_interval=1h\n")
     with running(home, Options(1500, 256, os.environ.get("TXSIFT_MAVEN_MIRROR"))) as started:
         yield Login(started.uri, password_file(home).read_text(), started.browser)
 

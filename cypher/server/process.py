@@ -45,8 +45,7 @@ _FLAGS = (
     "-XX:FreqInlineSize=150",
     "-XX:InlineSmallCode=1000",
     "-XX:MaxInlineLevel=9",
-    "-XX:+UnlockDiagnosticVMOptions",
-    "-XX:-BytecodeVerificationRemote",  # starts faster; safe, as the jars' digests are checked
+    "-XX:+UseCompactObjectHeaders",
 )
 
 

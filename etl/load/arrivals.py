@@ -52,7 +52,7 @@ _SELECTS = (
 def steps(tables: Tables) -> list[int]:
     """The steps that the load has rows for."""
     selects = [f"SELECT DISTINCT step FROM placed_{table}" for table in tables.given]
-    return sorted(step for (step,) in tables.sql.execute(" UNION ".join(selects)).fetchall())
+    return sorted(tables.column(" UNION ".join(selects))) if selects else []
 
 
 def arrivals(tables: Tables, step: int) -> Arrivals:

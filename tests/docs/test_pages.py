@@ -69,7 +69,7 @@ def test_the_pages_that_the_code_names_exist():
 def test_the_modules_and_files_that_the_manual_names_exist():
     pages = (page for page in PAGES if page.name != "CHANGELOG.md")
     code = {t.content for page in pages for t in inline_tokens(page) if t.type == "code_inline"}
-    names = [re.match(r"(cypher|etl|flows|ml|tests)(\.\w+)+", text) for text in code]
+    names = [re.match(r"(cypher|etl|flows|ml|tests)(\.(?!parquet)\w+)+", text) for text in code]
     paths = [re.fullmatch(r"(cypher|docs|etl|flows|ml|tests)/[a-z_/.-]+", text) for text in code]
     assert any(names) and any(paths)
     for name in filter(None, names):

@@ -23,6 +23,8 @@ from tests.disks import leave_free, small_disk
 from tests.processes import finish, start, until
 from tests.relay import Relay
 
+STEPS = 12  # enough for a load to be interrupted twice
+
 
 def command(workspace, *arguments):
     return ["txsift", *arguments], {"TXSIFT_WORKSPACE": workspace, "LC_ALL": "C"}
@@ -96,7 +98,7 @@ def test_default_memory_is_a_quarter_of_the_limit_that_java_sees(monkeypatch):
 
 def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
     workspace, data = tmp_path / "killed", tmp_path / "data"
-    simulate(data, steps=40, per_step=60)
+    simulate(data, steps=STEPS, per_step=60)
     assert txsift("load", data).exit_code == 0
     own, log = Settings(workspace=workspace, neo4j_uri=None), tmp_path / "log"
 
@@ -120,6 +122,7 @@ def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
         assert snapshot(recovered) == snapshot(graph)
 
 
+@pytest.mark.slow
 def test_a_mistyped_setting_of_the_server_is_named(tmp_path):
     (tmp_path / "neo4j" / "conf").mkdir(parents=True)
     (tmp_path / "neo4j" / "conf" / "extra.conf").write_text("server.memory.pagecach=1g\n")
@@ -143,7 +146,7 @@ def disk(tmp_path):
 
 def test_a_server_that_stopped_serving_on_a_full_disk_is_restarted(tmp_path, disk, graph, txsift):
     data, own = tmp_path / "data", Settings(workspace=disk, neo4j_uri=None)
-    simulate(data, steps=40, per_step=60)
+    simulate(data, steps=STEPS, per_step=60)
     assert txsift("load", data).exit_code == 0
 
     with open_graph(own) as observer:  # as `db start` or `serve` would, this keeps it up
@@ -165,7 +168,7 @@ def test_a_server_that_stopped_serving_on_a_full_disk_is_restarted(tmp_path, dis
 def test_a_load_through_a_cut_connection_is_completed_by_the_next(
     tmp_path, server, graph, txsift, monkeypatch
 ):
-    simulate(tmp_path / "data", steps=40, per_step=60)
+    simulate(tmp_path / "data", steps=STEPS, per_step=60)
     txsift("load", tmp_path / "data")
     expected = snapshot(graph)
     wipe(graph)
@@ -176,7 +179,7 @@ def test_a_load_through_a_cut_connection_is_completed_by_the_next(
         cut = txsift("load", tmp_path / "data")
 
     assert (cut.exit_code, cut.stderr.count("\n")) == (2, 1)
-    assert "Lost the connection" in cut.stderr and len(graph.steps()) < 40
+    assert "Lost the connection" in cut.stderr and len(graph.steps()) < STEPS
     assert txsift("load", tmp_path / "data").exit_code == 0
     assert snapshot(graph) == expected
 

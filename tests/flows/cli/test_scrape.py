@@ -76,7 +76,9 @@ def test_every_source_gives_the_same_graph(txsift, graph, site, cases, tmp_path,
 
 
 def test_reloading_elliptic_keeps_what_was_scraped(txsift, graph, site, elliptic, tmp_path):
-    assert txsift("scrape", tmp_path / "Result.csv", "--esplora", site.url).exit_code == 0
+    command = ("scrape", tmp_path / "Result.csv", "--esplora", site.url)
+    assert "would delete 0 transactions, 1 edge" in txsift(*command).stderr  # the one to 1Listed
+    assert txsift(*command, "--replace").exit_code == 0
     assert len(site.requests) == 4
     edges = rows(graph, EDGES)
     assert {edge for edge in edges if edge[0] in "35"} == {
@@ -98,7 +100,7 @@ def test_labelled_ones_first_then_the_rest_from_the_graphs_hashes(
 ):
     monkeypatch.setenv("TXSIFT_ESPLORA_URL", site.url)
     assert "has no hashes" in txsift("scrape").stderr
-    assert txsift("scrape", tmp_path / "Result.csv", "--labelled").exit_code == 0
+    assert txsift("scrape", tmp_path / "Result.csv", "--labelled", "--replace").exit_code == 0
     assert sorted(site.requests) == sorted([f"/tx/{SPLIT}", f"/tx/{LATE}"])
     assert txsift("scrape", "--labelled").exit_code == 0
     assert json.loads(txsift("scrape", "--json").stdout)["fetched"] == 2

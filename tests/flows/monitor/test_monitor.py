@@ -94,7 +94,8 @@ def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, pr
     unscored = "MATCH (t:Tx) WHERE t.score IS NULL RETURN count(t)"
     assert txsift("derive", "--all").exit_code == 0
     assert rows(graph, unscored) == {(len(TXS),)}
-    assert monitor()["alerts"] is None
+    earlier = {key for path in (first["alerts"], kept, fourth["alerts"]) for key in issued(path)}
+    assert earlier.isdisjoint(issued(monitor()["alerts"]))
     assert rows(graph, unscored) == {(0,)}
     assert first["alerts"].read_text() == text
 

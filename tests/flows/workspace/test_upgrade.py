@@ -24,6 +24,8 @@ from tests.builders import rows
 from tests.etl.explorer import Explorer
 from tests.processes import until
 
+pytestmark = pytest.mark.slow
+
 DATA = Path(__file__).parents[2] / "data"
 LABELS = """MATCH (t:Illicit|Licit)
     RETURN t.id, CASE WHEN t:Illicit THEN 'illicit' ELSE 'licit' END, t.corrected IS NOT NULL, 1"""
