@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ml.classifiers import CLASSIFIERS, load_classifier
 from ml.classifiers.trees import Trees
+from ml.shapley import classifier_shap
 
 
 def sample(seed, blanks=0.1):
@@ -31,7 +32,7 @@ def test_each_learns_despite_blanks_explains_itself_and_reloads(name, tmp_path):
     assert ((scores >= 0) & (scores <= 1)).all()
     assert set(np.argsort(-np.abs(classifier.weights))[:2]) == {0, 1}
 
-    contributions, base = classifier.shap(unseen[:20])
+    contributions, base = classifier_shap(classifier, unseen[:20])
     output = contributions.sum(axis=1) + base
     assert (output if "forest" in name else expit(output)) == pytest.approx(scores[:20])
 

@@ -32,8 +32,10 @@ def backtest(txsift, graph, tmp_path_factory):
 
 
 def test_the_csv_the_results_and_the_page_agree(files, backtest, monkeypatch):
-    traced, trace = Counter(), inputs.trace
-    monkeypatch.setattr(inputs, "trace", lambda s, y: traced.update([s.step]) or trace(s, y))
+    spread, spread_labels = Counter(), inputs.spread_labels
+    monkeypatch.setattr(
+        inputs, "spread_labels", lambda s, y: spread.update([s.step]) or spread_labels(s, y)
+    )
     result, rows = backtest(files, "--from", 6, "--alerts-per-step", 7)
 
     assert list(rows) == ["step", "score", "alert"]
@@ -46,7 +48,7 @@ def test_the_csv_the_results_and_the_page_agree(files, backtest, monkeypatch):
     assert expected > 2 * (label[known] == "1").mean()
     assert [part["label_delay"] for part in result["per_delay"]] == [1, 2]
     assert (result["fits"], result["delay_steps"]) == (4, [7, 8, 9])
-    assert traced == Counter(range(1, 9))
+    assert spread == Counter(range(1, 9))
     assert "What late labels cost" in Path(result["report"]).read_text("utf-8")
 
 
@@ -73,7 +75,7 @@ def test_only_illicit_labels_no_addresses_and_unlabelled_last_steps(files, backt
     assert (result["cases"], result["pr_auc"]) == (0, None)
 
 
-def test_mistakes_get_one_line_with_the_cure(txsift, graph, tmp_path, files):
+def test_mistakes_get_one_line_with_the_fix(txsift, graph, tmp_path, files):
     files.load(txsift, graph, tmp_path / "in", addresses=False)
     command = "ml", "backtest"
     assert "choose a later --from" in refusal(txsift, *command, "--from", 2)

@@ -18,6 +18,10 @@ from tests.ml.simulated import refusal, reply, scored
 pytestmark = pytest.mark.usefixtures("few_trees", "no_stacking")
 
 FIRST = START // WINDOW  # the number of the simulated chain's first step
+# The averages over peers vary without any label: they are blank where there are no peers.
+FROM_LABELS = {
+    name for name in LABELLED if not name.startswith(("cospenders", "copayers", "merged"))
+}
 QUICK = ("ml", "train", "--model", "logistic")
 
 
@@ -99,7 +103,7 @@ def test_scrambling_labels_dated_later_changes_no_score(
 
     run, trained, replayed, backtest = scores()
     model = Run.open(Path(run["folder"]).parent).model()
-    assert set(LABELLED) & set(model.trees.columns)
+    assert FROM_LABELS & set(model.trees.columns)
     assert trained["score"].nunique() > 20
     withheld = sum(tx.step <= until < known[tx.hash] for tx in cases)
     assert f"The labels of {withheld} transactions" in run["notes"][0]
@@ -129,7 +133,7 @@ def test_labels_that_all_came_late_need_until_last(txsift, chain, label):
     assert len(pd.read_parquet(saved.folder / "split.parquet")) == len(cases)
     assert not any("became known" in note for note in run["notes"])
     # No label was known in time to be a feature of a training step, but all are there for scoring.
-    assert not set(LABELLED) & set(saved.model().trees.columns)
+    assert not FROM_LABELS & set(saved.model().trees.columns)
     assert list(saved.model().address_labels) == list(range(FIRST, FIRST + 5))
 
     label((tx.hash, tx.illicit, day(9)) for tx in chain if tx.step > 5)
