@@ -59,7 +59,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Server:
+class Neo4jProcess:
     pid: int
     bolt: int
     http: int
@@ -77,22 +77,22 @@ def password_file(home: Path) -> Path:
     return home / "password"
 
 
-def find(home: Path) -> Server | None:
+def find(home: Path) -> Neo4jProcess | None:
     """The process that serves `home`, if it is alive."""
     with suppress(FileNotFoundError):
-        server = Server(**json.loads((home / "server.json").read_text("utf-8")))
+        server = Neo4jProcess(**json.loads((home / "server.json").read_text("utf-8")))
         return server if serves(server, home) else None
     return None
 
 
-def serves(server: Server, home: Path) -> bool:
+def serves(server: Neo4jProcess, home: Path) -> bool:
     """Whether the pid still belongs to that server, and not to another process or to none."""
     with suppress(psutil.Error):
         return f"--home-dir={home.resolve()}" in psutil.Process(server.pid).cmdline()
     return False
 
 
-def is_outdated(server: Server) -> bool:
+def is_outdated(server: Neo4jProcess) -> bool:
     """Whether another release of txsift started it, with another version of Neo4j."""
     from cypher.server.jars import LOCK
 
@@ -103,7 +103,7 @@ def is_outdated(server: Server) -> bool:
     return False
 
 
-def launch(home: Path, options: Options) -> Server:
+def launch(home: Path, options: Options) -> Neo4jProcess:
     """Start Java in its own session, so that Ctrl-C in one command does not stop it for others."""
     from cypher.browser import with_txsift_pages
     from cypher.server.jars import classpath
@@ -130,7 +130,7 @@ def launch(home: Path, options: Options) -> Server:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    server = Server(java.pid, bolt, http)
+    server = Neo4jProcess(java.pid, bolt, http)
     try:
         # For a moment a new process has no command line, and would be taken for dead.
         while java.poll() is None and not serves(server, home):
@@ -184,7 +184,7 @@ def exhausted_resource(home: Path) -> str | None:
     return None
 
 
-def stop(server: Server, home: Path, at_once: bool = False) -> None:
+def stop(server: Neo4jProcess, home: Path, at_once: bool = False) -> None:
     # On a full disk Neo4j would try to flush for ever.
     grace_seconds = 0 if at_once or not home.exists() or exhausted_resource(home) else STOP_SECONDS
     with suppress(psutil.NoSuchProcess):

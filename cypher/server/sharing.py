@@ -16,11 +16,11 @@ from filelock import FileLock, Timeout
 
 from cypher.errors import GraphError
 from cypher.server import process
-from cypher.server.process import Options, Server
+from cypher.server.process import Neo4jProcess, Options
 
 
 @contextmanager
-def running(home: Path, options: Options | None = None) -> Iterator[Server]:
+def running(home: Path, options: Options | None = None) -> Iterator[Neo4jProcess]:
     """The server of the folder `home`, started if it is not running."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     home = home.resolve()
@@ -40,7 +40,7 @@ def running(home: Path, options: Options | None = None) -> Iterator[Server]:
         _stop_if_unused(home)
 
 
-def keep(home: Path, options: Options | None = None) -> Server:
+def keep(home: Path, options: Options | None = None) -> Neo4jProcess:
     """Start the server, and leave it up until `release`."""
     with running(home, options) as server:
         (home / "keep").touch()
@@ -57,7 +57,7 @@ def _start_stop_lock(home: Path, wait: bool = True) -> FileLock:
     return FileLock(home / "turn.lock", blocking=wait)
 
 
-def _ensure_started(home: Path, options: Options, only_user: bool) -> Server:
+def _ensure_started(home: Path, options: Options, only_user: bool) -> Neo4jProcess:
     """`only_user` means that no other command is using the server, so it may be restarted."""
     if (server := process.find(home)) and not (home / "stopping").exists():
         process.await_ready(home)
@@ -80,7 +80,7 @@ def _ensure_started(home: Path, options: Options, only_user: bool) -> Server:
     return _launch(home, options, retries=3)
 
 
-def _refuses_queries(server: Server, home: Path) -> bool:
+def _refuses_queries(server: Neo4jProcess, home: Path) -> bool:
     """After a failed write, as on a full disk, Neo4j refuses all queries until it is restarted."""
     from neo4j.exceptions import DatabaseError
 
@@ -93,7 +93,7 @@ def _refuses_queries(server: Server, home: Path) -> bool:
         return isinstance(error.__cause__, DatabaseError)
 
 
-def _launch(home: Path, options: Options, retries: int) -> Server:
+def _launch(home: Path, options: Options, retries: int) -> Neo4jProcess:
     server = process.launch(home, options)
     try:
         process.await_ready(home)

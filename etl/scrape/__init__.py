@@ -11,7 +11,7 @@ from etl.files import read_all
 from etl.load import check, load
 from etl.load.summary import LoadResult
 from etl.options import LoadOptions
-from etl.scrape.scraper import Outcome, Scraper
+from etl.scrape.scraper import RequestCounts, Scraper
 from etl.scrape.server import ScrapeError, Server
 from etl.scrape.wanted import list_pending, wanted
 from etl.tables import Tables, staged
@@ -21,7 +21,7 @@ __all__ = ["ScrapeError", "Server", "scrape"]
 _BATCH = 10_000
 
 
-class ScrapeResult(LoadResult, Outcome):
+class ScrapeResult(LoadResult, RequestCounts):
     wanted: int
     address_totals: int
 
@@ -56,7 +56,7 @@ def scrape(
         loaded = check(graph, tables, options)  # a faulty file is refused before the first request
         hashes = wanted(graph, tables, labelled)
         if options.dry_run:
-            return {**loaded, **scraper.outcome(), "wanted": len(hashes), "address_totals": 0}
+            return {**loaded, **scraper.counts(), "wanted": len(hashes), "address_totals": 0}
         got = scraper.transactions(hashes, tables)
         if got or (paths and _has_steps(graph, tables)):
             loaded = load(graph, tables, options)
@@ -66,7 +66,7 @@ def scrape(
             rows = graph.read("scrape/addresses", hashes=listed, labelled=labelled)
             stored = _store_totals(graph, scraper.totals([row["address"] for row in rows]))
         loaded["dry_run"] = False
-        return {**loaded, **scraper.outcome(), "wanted": len(hashes), "address_totals": stored}
+        return {**loaded, **scraper.counts(), "wanted": len(hashes), "address_totals": stored}
 
 
 def _has_steps(graph: Graph, tables: Tables) -> bool:

@@ -36,7 +36,7 @@ class NotFound(Failure):
     """The server works, and says that the item is unknown, invalid or not yet confirmed."""
 
 
-class Unavailable(Failure):
+class TemporaryFailure(Failure):
     """Every attempt met a temporary fault, such as a timeout or HTTP 503."""
 
 
@@ -88,7 +88,7 @@ class Client:
             attempts += not rate_limited
             self.limiter.back_off(started, cause, retry_after, rate_limited)
             if attempts == ATTEMPTS:
-                raise Unavailable(cause)
+                raise TemporaryFailure(cause)
 
     def _send(self, path: str, body: bytes | None, started: float) -> tuple[int, bytes, float]:
         """The status, the body, and the seconds of Retry-After."""

@@ -12,7 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from etl.scrape.cache import ReplyCache
-from etl.scrape.client import Client, Failure, NotFound, Unavailable, WrongApi
+from etl.scrape.client import Client, Failure, NotFound, TemporaryFailure, WrongApi
 from etl.scrape.rate_limiter import Stopped
 from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError, Server
@@ -123,7 +123,7 @@ class _Downloader:
 
 def _too_many_failures(server: Server, last: Failure) -> ScrapeError:
     message = f"{MAX_FAILURES_IN_A_ROW} requests in a row to {server} failed (the last: {last})"
-    if isinstance(last, Unavailable):
+    if isinstance(last, TemporaryFailure):
         return ScrapeError(f"{message}; run the same command later to resume", temporary=True)
     if isinstance(last, WrongApi):
         which = "for a public Esplora ends in /api"

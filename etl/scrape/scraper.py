@@ -21,7 +21,7 @@ from etl.tables import Tables
 _TRANSACTIONS = {"esplora": esplora.TRANSACTIONS, "core": bitcoin_core.TRANSACTIONS}
 
 
-class Outcome(TypedDict):
+class RequestCounts(TypedDict):
     fetched: int
     cached: int
     failed: int
@@ -57,7 +57,7 @@ class Scraper:
         for address, row, day in self._get(esplora.TOTALS, addresses, "address", [esplora.TOTALS]):
             yield {"address": address, "fetched": day, **row}
 
-    def outcome(self) -> Outcome:
+    def counts(self) -> RequestCounts:
         return {
             "fetched": self.fetched,
             "cached": self.cached,

@@ -33,7 +33,7 @@ def reproduce(
     from flows.cluster import check_cluster, open_workers
     from flows.workspace import open_graph
     from ml.outputs import check_folder
-    from ml.reproduce.outcome import Outcome
+    from ml.reproduce.outcome import Reproduction
     from ml.reproduce.paper_tables import display_rows
 
     settings, run = context.obj, import_module(f"ml.reproduce.{paper}").reproduce
@@ -42,7 +42,7 @@ def reproduce(
     check_folder(folder)
     check_cluster(settings)
     with open_graph(settings) as graph, open_workers(graph, settings) as workers:
-        outcome: Outcome = run(graph, folder, seeds, workers, settings.scratch, home / "kept")
+        outcome: Reproduction = run(graph, folder, seeds, workers, settings.scratch, home / "kept")
     notes = [outcome.comparison, *outcome.notes]
     if as_json:
         print_json(

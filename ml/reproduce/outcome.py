@@ -27,7 +27,7 @@ GUIDE_SOURCES = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Reproduction:
     """`tables` are named as their CSV files; `headline` gives the main ones a title each."""
 
     report: Path
@@ -53,7 +53,9 @@ class Outcome:
         return self.report.with_name(f"{self.report.stem}-{table}.csv")
 
 
-def publish(outcome: Outcome, study: Study, template: str, title: str, **values: object) -> None:
+def publish(
+    outcome: Reproduction, study: Study, template: str, title: str, **values: object
+) -> None:
     """Write the CSV files, the page on the papers, and the report from `template`."""
     for name, frame in outcome.tables.items():
         text = {f"{c}": as_text(frame[c]) for c in frame.select_dtypes(["str", "object"])}

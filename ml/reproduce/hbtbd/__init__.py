@@ -7,7 +7,7 @@ from ml import export
 from ml.reproduce import elliptic
 from ml.reproduce.checkpoints import Checkpoints
 from ml.reproduce.hbtbd import dataset, experiments, figures, results
-from ml.reproduce.outcome import Outcome, few_cases, publish
+from ml.reproduce.outcome import Reproduction, few_cases, publish
 from ml.reproduce.study import Study, read_steps
 from ml.runs import data_digest
 from ml.store import open_store
@@ -28,7 +28,7 @@ def reproduce(
     workers: Workers | None = None,
     scratch: Path | None = None,
     checkpoints: Path | None = None,
-) -> Outcome:
+) -> Reproduction:
     """Run every experiment with `seeds` seeds from 0. The report and its CSVs go in `folder`.
 
     Finished jobs are saved in `checkpoints` (by default inside `folder`), so a later call resumes.
@@ -47,13 +47,13 @@ def reproduce(
         study = Study(store, split, feature_sets, done, graph.window_days)
         totals.save_in(store)
         jobs = [fit for seed in chosen for fit in experiments.fits(seed)]
-        found = study.run(experiments.run, experiments.FitResult, jobs, workers)
+        found = study.run(experiments.run, experiments.HbtbdResult, jobs, workers)
         tables = results.tables(study, found, compare=not_elliptic is None)
         addresses = [totals.note] * store.has_addresses(split.steps("train"))
 
     missing = [f"{cause}." for cause in tables["fits"]["note"].dropna().unique()]
     notes = [features, taking_part, SCOPE, *addresses, *missing, *few_cases(study)]
-    outcome = Outcome(folder / "hbtbd.html", tables, HEADLINE, chosen, not_elliptic, notes)
+    outcome = Reproduction(folder / "hbtbd.html", tables, HEADLINE, chosen, not_elliptic, notes)
     publish(
         outcome,
         study,

@@ -34,7 +34,7 @@ type Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Fit:
+class HbtbdFit:
     encoder: str | None
     features: str
     seed: int
@@ -48,8 +48,10 @@ class Fit:
         return ENCODERS[self.encoder].title if self.encoder else "none"
 
 
-def fits(seed: int) -> list[Fit]:
-    return [Fit(name, features, seed) for name in (*ENCODERS, None) for features in ("LF", "AF")]
+def fits(seed: int) -> list[HbtbdFit]:
+    return [
+        HbtbdFit(name, features, seed) for name in (*ENCODERS, None) for features in ("LF", "AF")
+    ]
 
 
 class ClassifierResult(BaseModel):
@@ -67,19 +69,19 @@ class SizeResult(BaseModel):
     curve: list[float] | None = None  # recall at FALSE_POSITIVE_RATES
 
 
-class FitResult(JobResult):
+class HbtbdResult(JobResult):
     classifiers: dict[str, ClassifierResult] = Field(default={})  # by title
     sizes: list[SizeResult] = Field(default=[])  # Figure 9
     shuffled: list[SizeResult] = Field(default=[])  # Figure 10
 
 
-def run(study: Study, fit: Fit) -> FitResult:
-    x, result = study.matrix(fit.features), FitResult()
+def run(study: Study, fit: HbtbdFit) -> HbtbdResult:
+    x, result = study.matrix(fit.features), HbtbdResult()
     if fit.encoder:
         try:
             embeddings = study.checkpoints.array(fit.name, partial(_embed, study, fit, fit.encoder))
         except Unavailable as error:
-            return FitResult(missing=str(error))
+            return HbtbdResult(missing=str(error))
         x = np.hstack([x, embeddings])
         if fit.features == "AF":
             result.sizes, result.shuffled = _embeddings_alone(study, embeddings, fit.seed)
@@ -89,7 +91,7 @@ def run(study: Study, fit: Fit) -> FitResult:
     return result
 
 
-def _embed(study: Study, fit: Fit, name: str) -> Matrix:
+def _embed(study: Study, fit: HbtbdFit, name: str) -> Matrix:
     """FittedModel on "train" and stopped on "val". Test steps come too, without their labels."""
     lifetime = Totals.saved_in(study.store)
 

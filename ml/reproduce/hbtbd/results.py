@@ -10,14 +10,14 @@ from ml.reproduce.hbtbd import dataset, published
 from ml.reproduce.hbtbd.experiments import (
     CLASSIFIER_TITLES,
     FALSE_POSITIVE_RATES,
-    Fit,
-    FitResult,
+    HbtbdFit,
+    HbtbdResult,
     SizeResult,
 )
 from ml.reproduce.paper_tables import over_seeds, with_published
 from ml.reproduce.study import Study
 
-Results = Mapping[Fit, FitResult]
+Results = Mapping[HbtbdFit, HbtbdResult]
 
 METHOD = ["classifier", "encoder", "features"]
 RATES: list[Rate] = ["precision", "recall", "f1"]
@@ -63,7 +63,7 @@ def tables(study: Study, results: Results, compare: bool) -> dict[str, pd.DataFr
     }
 
 
-def _method(fit: Fit, classifier: str) -> dict[str, str]:
+def _method(fit: HbtbdFit, classifier: str) -> dict[str, str]:
     return {"classifier": classifier, "encoder": fit.title, "features": fit.features}
 
 
@@ -117,7 +117,7 @@ def _shares(weights: pd.DataFrame) -> pd.DataFrame:
     return frame.drop(columns="share_of_columns_sd", errors="ignore")
 
 
-def _by_size(results: Mapping[Fit, list[SizeResult]]) -> pd.DataFrame:
+def _by_size(results: Mapping[HbtbdFit, list[SizeResult]]) -> pd.DataFrame:
     rows = [
         {"encoder": fit.title, "seed": fit.seed, **vars(size), **size.metrics}
         for fit, sizes in results.items()

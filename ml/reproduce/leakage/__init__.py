@@ -9,7 +9,7 @@ from ml.features import NAMED
 from ml.reproduce import elliptic
 from ml.reproduce.checkpoints import Checkpoints
 from ml.reproduce.leakage import experiments, figures, results
-from ml.reproduce.outcome import Outcome, few_cases, publish
+from ml.reproduce.outcome import Reproduction, few_cases, publish
 from ml.reproduce.study import Study, paper_split, read_steps
 from ml.runs import data_digest
 from ml.store import open_store
@@ -36,7 +36,7 @@ def reproduce(
     workers: Workers | None = None,
     scratch: Path | None = None,
     checkpoints: Path | None = None,
-) -> Outcome:
+) -> Reproduction:
     """Run every experiment with `seeds` seeds from 42. The report and its CSVs go in `folder`.
 
     Finished jobs are saved in `checkpoints` (by default inside `folder`), so a later call resumes.
@@ -58,7 +58,7 @@ def reproduce(
         )
         study = Study(store, split, {experiments.FEATURES: columns}, done, graph.window_days)
         jobs = [fit for seed in chosen for fit in experiments.fits(seed)]
-        found = study.run(experiments.run, experiments.FitResult, jobs, workers)
+        found = study.run(experiments.run, experiments.LeakageResult, jobs, workers)
 
     inputs = [experiments.TIME_STEP, *columns]
     tables = results.tables(found, audits, inputs, compare=not_elliptic is None)
@@ -68,8 +68,8 @@ def reproduce(
         "The random split is here to show how much it overstates results. Trust the temporal one.",
         *few_cases(study),
     ]
-    outcome = Outcome(folder / "leakage.html", tables, HEADLINE, chosen, not_elliptic, notes)
-    sample = found[experiments.Fit(chosen[0])].shap
+    outcome = Reproduction(folder / "leakage.html", tables, HEADLINE, chosen, not_elliptic, notes)
+    sample = found[experiments.LeakageFit(chosen[0])].shap
     publish(
         outcome,
         study,

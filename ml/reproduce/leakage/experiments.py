@@ -25,7 +25,7 @@ TOP = 10
 
 
 @dataclass(frozen=True)
-class Fit:
+class LeakageFit:
     seed: int
     model: str = "forest"
     split: str = "temporal"
@@ -36,9 +36,9 @@ class Fit:
         return f"{self.model}-{self.split}-{'with' if self.time_step else 'no'}-step-{self.seed}"
 
 
-def fits(seed: int) -> list[Fit]:
-    variants = [Fit(seed, split="random"), Fit(seed, time_step=False)]
-    return [*(Fit(seed, model) for model in MODELS), *variants]
+def fits(seed: int) -> list[LeakageFit]:
+    variants = [LeakageFit(seed, split="random"), LeakageFit(seed, time_step=False)]
+    return [*(LeakageFit(seed, model) for model in MODELS), *variants]
 
 
 class ShapSample(BaseModel, ser_json_inf_nan="constants"):
@@ -51,7 +51,7 @@ class ShapSample(BaseModel, ser_json_inf_nan="constants"):
     base: float = 0
 
 
-class FitResult(JobResult):
+class LeakageResult(JobResult):
     """Only each model's main fit has `scores` and `periods`, and only the forest's `shap`."""
 
     val: Metrics
@@ -61,7 +61,7 @@ class FitResult(JobResult):
     shap: ShapSample = ShapSample()
 
 
-def run(study: Study, fit: Fit) -> FitResult:
+def run(study: Study, fit: LeakageFit) -> LeakageResult:
     """Fit on "train" alone: the paper gives the validation steps no part in it."""
     split, x, entry = study.split, study.matrix(FEATURES), CLASSIFIERS[fit.model]
     log.info(
@@ -75,13 +75,13 @@ def run(study: Study, fit: Fit) -> FitResult:
     train, val, test = (in_parts(split, part) for part in PARTS)
     classifier = entry.fit(x[train], split.rows["label"][train], fit.seed)
     scores = classifier.score(x[test])
-    result = FitResult(
+    result = LeakageResult(
         val=measure(split.rows[val], classifier.score(x[val])),
         test=measure(split.rows[test], scores),
     )
-    if fit == Fit(fit.seed, fit.model):
+    if fit == LeakageFit(fit.seed, fit.model):
         result.scores, result.periods = scores.tolist(), by_period(study, scores)
-    if fit == Fit(fit.seed):
+    if fit == LeakageFit(fit.seed):
         result.shap = _shap(classifier, x[test], fit.seed)
     return result
 

@@ -8,14 +8,17 @@ import pandas as pd
 from ml.classifiers import CLASSIFIERS
 from ml.models.interface import ShapValues
 from ml.report import charts, shap_plots
-from ml.reproduce.leakage.experiments import MODELS, TOP, Fit, FitResult, ShapSample
+from ml.reproduce.leakage.experiments import MODELS, TOP, LeakageFit, LeakageResult, ShapSample
 from ml.reproduce.study import Study, in_parts
 
 
-def curves(study: Study, results: Mapping[Fit, FitResult], seed: int) -> charts.Curves:
+def curves(study: Study, results: Mapping[LeakageFit, LeakageResult], seed: int) -> charts.Curves:
     labels = study.split.rows["label"][in_parts(study.split, "test")]
     return charts.curves(
-        {CLASSIFIERS[model].title: (labels, results[Fit(seed, model)].scores) for model in MODELS}
+        {
+            CLASSIFIERS[model].title: (labels, results[LeakageFit(seed, model)].scores)
+            for model in MODELS
+        }
     )
 
 

@@ -10,7 +10,7 @@ from ml.evaluation import auditing
 from ml.evaluation.auditing import Audit
 from ml.features import describe
 from ml.reproduce.leakage import published
-from ml.reproduce.leakage.experiments import MODELS, TOP, Fit, FitResult, ShapSample
+from ml.reproduce.leakage.experiments import MODELS, TOP, LeakageFit, LeakageResult, ShapSample
 from ml.reproduce.paper_tables import Published, over_seeds, with_published
 
 METRICS = ["accuracy", "precision", "recall", "f1", "roc_auc", "pr_auc"]
@@ -18,7 +18,10 @@ CELLS = ["tn", "fp", "fn", "tp"]
 
 
 def tables(
-    results: Mapping[Fit, FitResult], audits: list[Audit], columns: list[str], compare: bool
+    results: Mapping[LeakageFit, LeakageResult],
+    audits: list[Audit],
+    columns: list[str],
+    compare: bool,
 ) -> dict[str, pd.DataFrame]:
     """With `compare`, the paper's figures stand beside the measured ones."""
     seeds = list(dict.fromkeys(fit.seed for fit in results))
@@ -30,7 +33,7 @@ def tables(
         key: str, variants: Mapping[str, Mapping[str, Any]], figures: Published | None, part: str
     ) -> pd.DataFrame:
         rows = [
-            {key: name, "seed": seed, **getattr(results[Fit(seed, **variant)], part)}
+            {key: name, "seed": seed, **getattr(results[LeakageFit(seed, **variant)], part)}
             for name, variant in variants.items()
             for seed in seeds
         ]
@@ -41,7 +44,7 @@ def tables(
     models = {CLASSIFIERS[model].title: {"model": model} for model in MODELS}
     kinds = {kind: {"split": kind} for kind in ("temporal", "random")}
     steps = {"with": {"time_step": True}, "without": {"time_step": False}}
-    first = {CLASSIFIERS[model].title: results[Fit(seeds[0], model)] for model in MODELS}
+    first = {CLASSIFIERS[model].title: results[LeakageFit(seeds[0], model)] for model in MODELS}
 
     confusion = pd.DataFrame({"model": title, **record.test} for title, record in first.items())[
         ["model", *CELLS]
@@ -67,7 +70,9 @@ def tables(
             for row in auditing.partition_rows(audit)
         ),
         "audit": with_published(crossing, ["split", "between"], ["edges"], paper(published.EDGES)),
-        "shap": _shap({s: results[Fit(s)].shap for s in seeds}, columns, paper(published.SHAP)),
+        "shap": _shap(
+            {s: results[LeakageFit(s)].shap for s in seeds}, columns, paper(published.SHAP)
+        ),
         "time-step": scores("time_step", steps, paper(published.TIME_STEP), "test"),
         "fits": pd.DataFrame({**vars(fit), **record.test} for fit, record in results.items()),
     }

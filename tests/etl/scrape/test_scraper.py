@@ -55,7 +55,7 @@ def scrape(site, tables, tmp_path):
         with closing(Scraper(server, tmp_path)) as scraper:
             tables.sql.execute("DELETE FROM chain")
             scraper.transactions(hashes, tables)
-        outcome = scraper.outcome()
+        outcome = scraper.counts()
         rows = tables.sql.table("chain").select(*SCHEMAS["chain"]).fetchall()
         listed = outcome["failed_file"] and scraper.failure_lists[0].read_text().splitlines()
         return SimpleNamespace(**outcome, rows=rows, causes=dict(csv.reader((listed or [])[1:])))
@@ -69,7 +69,7 @@ def totals(site, tmp_path):
         with closing(Scraper(Server("esplora", site.url, patience=1), tmp_path)) as scraper:
             rows = list(scraper.totals(addresses))
             listed = "".join(path.read_text() for path in scraper.failure_lists)
-            return SimpleNamespace(**scraper.outcome(), rows=rows, listed=listed)
+            return SimpleNamespace(**scraper.counts(), rows=rows, listed=listed)
 
     return run
 

@@ -84,7 +84,7 @@ def old_server(released, monkeypatch):
         subprocess.Popen(command, stdout=console, stderr=console) as java,
     ):
         try:
-            server = process.Server(java.pid, bolt, http)
+            server = process.Neo4jProcess(java.pid, bolt, http)
             until(lambda: process.serves(server, home))
             (home / "server.json").write_text(json.dumps(asdict(server)))
             process.await_ready(home)
