@@ -128,6 +128,8 @@ def _is_data(row: list[str], width: int) -> bool:
         return True
     if not filled or len(row) < width:
         return False
+    if len(filled) > 2 and re.search(r"\d", filled[0]) and all(map(is_number, filled[1:])):
+        return True  # an id such as tx-1, its step and its features
     # A title such as "Exported,2024" starts with a plain word, and an address does not.
     return (width > 1 and is_number(filled[0])) or (
         len(filled) > 1

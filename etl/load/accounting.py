@@ -82,10 +82,10 @@ def _edited(old: pd.DataFrame, now: pd.DataFrame) -> pd.Series[str]:
 def reports(tables: Tables, overruled: list[tuple[str, int, int]]) -> list[FileReport]:
     """Each file's report with its counts, once `statuses` has every step's rows."""
     found = {file: replace(one, notes=[*one.notes]) for file, one in tables.files.items()}
-    staged = " UNION ALL ".join(f"SELECT place, 0 AS status FROM {name}" for name in tables.given)
+    staged = "".join(f" UNION ALL SELECT place, 0 AS status FROM {name}" for name in tables.given)
     counts = tables.fetch(f"""
         SELECT place >> {LINE_BITS}, status, count(*), min(place) & {2**LINE_BITS - 1}
-        FROM (SELECT place, max(status) AS status FROM (FROM statuses UNION ALL {staged})
+        FROM (SELECT place, max(status) AS status FROM (FROM statuses{staged})
               GROUP BY place)
         GROUP BY ALL ORDER BY ALL
     """)

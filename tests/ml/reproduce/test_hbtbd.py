@@ -105,7 +105,7 @@ def test_without_dgl_an_interrupted_run_resumes_to_the_same_tables(
         hbtbd.reproduce(graph, tmp_path / "parts", seeds=2)
     array, record = sorted(tmp_path.glob("parts/**/*.*"))
     assert np.load(array, allow_pickle=False).shape[1] == EMBEDDING_WIDTH
-    assert "forest" in json.loads(record.read_text())
+    assert "forest" in json.loads(record.read_text())["classifiers"]
 
     resumed = hbtbd.reproduce(graph, tmp_path / "parts", seeds=2).tables
     assert len(trained) == 4

@@ -117,9 +117,13 @@ def test_with_positives_only_each_unlabelled_transaction_is_in_one_part():
         ({1: (0, 9), 2: (0, 9)}, "temporal", None, "no illicit transaction to train on"),
         ({1: (9, 9), 2: (0, 9)}, "temporal", None, "no illicit transaction to validate on"),
         ({1: (1, 9)}, "random", None, "too few for a random split"),
-        ({1: (9, 9)}, "random", 1, "drop it"),
     ],
 )
 def test_data_that_cannot_support_a_split_says_what_to_do(counts, kind, until, message):
     with pytest.raises(TxsiftError, match=message):
         splits.for_training(labels_of(counts), list(counts), kind, until)
+
+
+def test_a_random_split_takes_no_last_step(invoke):
+    refused = invoke("ml", "train", "--split", "random", "--until", 1)
+    assert (refused.exit_code, "drop it" in refused.stderr) == (2, True)
