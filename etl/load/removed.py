@@ -37,7 +37,7 @@ def leave_out(graph: Graph, tables: Tables) -> None:
     columns -= {name for step in graph.steps() for name in step.features}
     for matrix in tables.matrices.values():
         matrix.ignored = frozenset(columns)
-    if not (gone := absent(graph, keys)):
+    if not tables.given or not (gone := absent(graph, keys)):
         return
     # Where a row has a hash as well as an id, the hash says which transaction it is.
     rows = [f"SELECT file, place, {KEYS[table]} AS key FROM {table}" for table in tables.given]

@@ -38,7 +38,7 @@ class LabelHistory:
         ids = records["id"]
         today = labels.set_index("id")["label"].reindex(ids, fill_value=UNKNOWN).to_numpy()
         known = records["known"] // (_SECONDS_A_DAY * window_days)
-        since = np.fmax(known, records["step"])
+        since = known.clip(lower=records["step"]).fillna(records["step"])
         records = records.assign(
             label=records["label"].where(ids.duplicated(), today),
             since=since.astype("int64"),

@@ -47,7 +47,7 @@ def test_it_opens_offline_with_the_verdict_first_and_sorts_its_alerts(
     assert (
         f"found {result['tp']} of {result['illicit']}" in page.locator(".note").first.inner_text()
     )
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert page.locator("p code").last.inner_text() == "txsift ml score --out FILE"
     page.set_viewport_size({"width": 420, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 420
