@@ -34,10 +34,12 @@ def login_of(workspace):
 
 
 def _program(arguments, settings):
+    # Fixtures, and commands that ran in this process, may have set these.
+    ours = ("TXSIFT_", "PREFECT_API", "PREFECT_LOGGING")
     environment = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("TXSIFT_", "PREFECT_API")) or name == "TXSIFT_MAVEN_MIRROR"
+        if not name.startswith(ours) or name == "TXSIFT_MAVEN_MIRROR"
     }
     environment |= {"PYTHONUNBUFFERED": "1", **{k: str(v) for k, v in settings.items()}}
     program = Path(sys.executable).with_name(arguments[0])
