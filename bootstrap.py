@@ -15,7 +15,8 @@ UV = "uv==0.14.0"
 OLDEST = (3, 14)
 # DGL has no build for this Python, but its wheel for 3.11 runs on it.
 DGL = ("--python-version", "3.11", "--no-deps", "dgl==1.1.3")
-COMMANDS = {"demo": ["txsift", "demo"], "test": ["pytest", "-n", "2", "--dist", "loadgroup"]}
+PYTEST = ["pytest", "-n", "2", "--dist", "loadgroup", "--no-loadscope-reorder"]
+COMMANDS = {"demo": ["txsift", "demo"], "test": PYTEST}
 
 
 def call(*command: object) -> bool:

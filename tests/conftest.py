@@ -2,7 +2,7 @@ import io
 import os
 import shutil
 import signal
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +27,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A test run that was started in the background ignores Ctrl-C, and so would its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-# The tests' servers end before Java's optimising compiler would repay its time.
+# A single test's server ends before Java's optimising compiler would repay its time.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 # Two workers run side by side, and each library's idle threads would spin.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -38,8 +38,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"server", "chromium"} & {*item.fixturenames}:
             item.add_marker(pytest.mark.slow)
-        if "served" in item.fixturenames:  # so that only one worker starts Prefect
-            item.add_marker(pytest.mark.xdist_group("served"))
+        # One worker runs a whole group, so its fixtures are made only once.
+        group = "served" if "served" in item.fixturenames else item.nodeid.split("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,11 @@ def server(tmp_path_factory, worker_id):
     (home / "conf").mkdir(parents=True, exist_ok=True)
     # Each test changes the graph's size many times over, and Neo4j would plan each query again.
     (home / "conf" / "extra.conf").write_text("dbms.cypher.min_replan_interval=1h\n")
-    with running(home, Options(1500, 256, os.environ.get("TXSIFT_MAVEN_MIRROR"))) as started:
+    options = Options(1500, 256, os.environ.get("TXSIFT_MAVEN_MIRROR"))
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("JAVA_TOOL_OPTIONS")
+            started = stack.enter_context(running(home, options))
         yield Login(started.uri, password_file(home).read_text(), started.browser)
 
 

@@ -24,7 +24,7 @@ def elliptic(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def served(server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     workspace = folder / "workspace"

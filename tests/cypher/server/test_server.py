@@ -148,6 +148,8 @@ def test_a_server_that_stopped_serving_on_a_full_disk_is_restarted(tmp_path, dis
     data, own = tmp_path / "data", Settings(workspace=disk, neo4j_uri=None)
     simulate(data, steps=STEPS, per_step=60)
     assert txsift("load", data).exit_code == 0
+    (tmp_path / "scratch").mkdir()
+    (disk / "scratch").symlink_to(tmp_path / "scratch")  # so that only Neo4j meets the full disk
 
     with open_graph(own) as observer:  # as `db start` or `serve` would, this keeps it up
         halted = find(own.neo4j_home)
