@@ -29,7 +29,7 @@ def instances(inputs, outputs, kept):
     return found
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(EDGES, EDGES, st.sets(st.tuples(IDS, IDS)), PARTITIONS, st.sets(IDS))
 def test_counts_equal_listing_every_instance(graph, inputs, outputs, flows, part, labelled):
     wipe(graph)

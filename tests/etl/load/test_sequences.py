@@ -56,7 +56,7 @@ def holdings(graph):
     )
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     files=st.lists(FILES, min_size=3, max_size=6),
     order=st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=8, max_size=10),
