@@ -46,7 +46,8 @@ _OMITTED = """
     INSERT INTO given BY NAME
     SELECT id, step, name AS source, path, true AS published, false AS commanded, file
     FROM placed_steps, sources
-    WHERE file = ? AND stays AND id NOT IN (SELECT id FROM given WHERE published)
+    WHERE file = ? AND (stays OR id IN (SELECT id FROM moves))
+      AND id NOT IN (SELECT id FROM given WHERE published)
 """
 # An earlier file is a version of this one if it has its name, or if this one repeats most of its
 # labels, among them one that still holds.

@@ -99,6 +99,13 @@ def test_replacing_with_changed_files_gives_the_graph_of_a_fresh_load(graph, old
     assert without_row_numbers() == fresh
 
 
+def test_a_class_file_also_unlabels_a_transaction_that_moves_to_another_step(graph):
+    build(graph, steps={"a": 1, "b": 1, "c": 2}, classes={"a": 1, "b": 0})
+    build(graph, steps={"a": 2, "b": 1, "c": 2}, classes={"b": 0}, options=REPLACE)
+
+    assert labels(graph) == {("b", False)}
+
+
 def test_steps_in_any_order_give_the_same_graph(graph):
     def only(step):
         steps = {key: at for key, at in FILES["steps"].items() if at == step}
