@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +29,7 @@ class Step:
     step: int
     digest: str
     features: tuple[str, ...]
+    size: int
 
 
 class Graph:
@@ -41,6 +42,14 @@ class Graph:
     def read(self, name: str, /, **parameters: object) -> Rows:
         with explained(), self._session() as session:
             return session.execute_read(lambda tx: _runner(tx)(name, **parameters))
+
+    def stream(self, name: str, size: int, /, **parameters: object) -> Generator[list[Any]]:
+        """The values of a query's one column, `size` at a time. The graph may change meanwhile."""
+        options = {"fetch_size": size, "default_access_mode": neo4j.READ_ACCESS}
+        with explained(), self.driver.session(database=self.database, **options) as session:
+            result = session.run(query(name), parameters)
+            while records := result.fetch(size):
+                yield [record[0] for record in records]
 
     def write(self, name: str, /, **parameters: object) -> Rows:
         return self.atomically(lambda run: run(name, **parameters))
@@ -100,14 +109,18 @@ class Graph:
                 log.info("Upgrading the graph to format %d", FORMAT)
                 # The format changes first, so that no older txsift writes to a graph half done.
                 self.write("graph/set_format", format=FORMAT, migrating=True)
-                for step in self.steps():
-                    self.write("labels/migrate", step=step.step)
+                dated = bool(found["window_days"])
+                if dated and (first := self.read("derive/stale")[0]["first"]) is not None:
+                    self.write("derive/begin", first=first)
+                for step in self.read("graph/steps"):
+                    self.write("labels/migrate", step=step["step"])
+                    self.write("graph/migrate_step", step=step["step"], dated=dated)
                 self.write("graph/set_format", format=FORMAT, migrating=None)
 
     def steps(self) -> list[Step]:
         """The complete steps, in order."""
         return [
-            Step(s["step"], s["digest"], (*s["file_columns"], *s["own_columns"]))
+            Step(s["step"], s["digest"], (*s["file_columns"], *s["own_columns"]), s["size"])
             for s in self.read("graph/steps")
             if s["size"]
         ]

@@ -23,6 +23,7 @@ HASH = r"^[0-9a-fA-F]{64}$"
 Hash = Annotated[str, msgspec.Meta(pattern=HASH, max_length=64)]
 Address = Annotated[str, msgspec.Meta(max_length=MAX_ADDRESS)]
 Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+Height = Size
 type AddressAndSatoshis = tuple[str | None, int]
 
 # These scripts have no address, though old nodes derive one from a bare public key.
@@ -48,6 +49,7 @@ class Transaction(NamedTuple):
     spends: list[str]
     inputs: list[tuple[str, int]]
     outputs: list[tuple[str, int]]
+    height: int | None
 
 
 def real_address(
@@ -78,6 +80,7 @@ def transaction(
     spends: Sequence[str],
     inputs: Sequence[AddressAndSatoshis],
     outputs: Sequence[AddressAndSatoshis],
+    height: int | None = None,
 ) -> Transaction:
     """Build a row. A coinbase has no `inputs`. Raises ValueError for an impossible transaction."""
     if not GENESIS <= time < YEAR_2106:
@@ -110,6 +113,7 @@ def transaction(
         spends=[parent.lower() for parent in spends],
         inputs=[(address, value) for address, value in inputs if address],
         outputs=[(address, value) for address, value in outputs if address],
+        height=height,
     )
 
 

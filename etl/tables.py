@@ -49,6 +49,7 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         "spends": pa.list_(_TEXT),
         "inputs": _PAYMENTS,
         "outputs": _PAYMENTS,
+        "height": _NUMBER,
     },
     # `slot` is a row of the matrix that add_features keeps.
     "step_features": {"id": _TEXT, "slot": _NUMBER},
@@ -113,6 +114,9 @@ class Tables:
         self.given: dict[str, str] = {}  # table: the first file that filled it
         self.matrices: dict[str, Matrix] = {}
         self.files: dict[str, FileReport] = {}
+        # The files whose transactions come without their blocks, and those that are only context.
+        self.selections: set[str] = set()
+        self.context: set[str] = set()
         self._numbers: dict[str, int] = {}
         sql.begin()
         for table in SCHEMAS:

@@ -1,15 +1,15 @@
 """Runs work on several time steps in threads, so that Neo4j and Python work at the same time."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from tqdm import tqdm
 
 
-def each_step[Result](
-    work: Callable[[int], Result], steps: Sequence[int], threads: int
+def each_step[Step, Result](
+    work: Callable[[Step], Result], steps: Iterable[Step], threads: int
 ) -> Generator[Result]:
     """Yield `work(step)` for each step in order, computed in threads a few steps in advance.
 
@@ -28,6 +28,6 @@ def each_step[Result](
 
 
 def progress[Result](
-    results: Iterable[Result], doing: str, steps: Sequence[int]
+    results: Iterable[Result], doing: str, steps: Sized, unit: str = "step"
 ) -> Iterable[Result]:
-    return tqdm(results, doing, len(steps), unit="step", disable=None, leave=False)
+    return tqdm(results, doing, len(steps), unit=unit, disable=None, leave=False)

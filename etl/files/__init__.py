@@ -75,6 +75,8 @@ def _read(entry: Entry, tables: Tables, kind: Kind | None, wanted: set[str] | No
     if (kind == "export" and entry.chosen) or exports.recognise(entry):
         report = tables.report(entry.name)
         report.skip(exports.stage(entry, tables, wanted), "not listed in the file of --only")
+        if wanted is not None:
+            tables.selections.add(entry.name)
         return True
     return _read_table(entry, tables, None if kind == "export" else kind)
 

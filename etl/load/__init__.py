@@ -1,17 +1,31 @@
-"""The one loader: staged tables into the graph, each step in one Neo4j transaction."""
+"""The one loader: staged tables into the graph, each batch in one Neo4j transaction.
 
-from collections.abc import Callable, Sequence
+A batch is a whole numbered step, or some blocks of a dated one.
+"""
+
+from collections.abc import Iterable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from cypher.derive import derive
+from cypher.derive import create_indexes, derive
 from cypher.graph import Graph, Run
 from cypher.support.threads import each_step, progress
-from etl.load import accounting, compatibility, decisions, deletions, keys, placing, writing
-from etl.load.arrivals import arrivals, steps
+from etl.load import (
+    accounting,
+    arrivals,
+    compatibility,
+    decisions,
+    deletions,
+    keys,
+    orphans,
+    placing,
+    writing,
+)
+from etl.load.arrivals import Batch
 from etl.load.content import Content
+from etl.load.dated_writing import BatchWrite
 from etl.load.deletions import Deletions
 from etl.load.merging import Arrivals, merge
 from etl.load.moving import Moves
@@ -34,7 +48,7 @@ def load(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
             return check(graph, tables, options)
         plan = _Plan(graph, tables, options)
         if not options.replace and plan.may_delete():
-            plan.preview([step for step in plan.steps if step in plan.stored])
+            plan.preview([batch for batch in plan.batches if batch in plan.with_stored])
         outcome = plan.write()
         derive(graph)
         return plan.result(outcome)
@@ -43,11 +57,11 @@ def load(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
 def check(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
     """A dry run that an empty graph does not stop, for rows whose transactions are yet to come."""
     plan = _Plan(graph, tables, replace(options, dry_run=True))
-    return plan.result(plan.preview(plan.steps))
+    return plan.result(plan.preview(plan.batches))
 
 
 @dataclass(frozen=True)
-class _StepOutcome:
+class _Outcome:
     changed: bool
     deletions: Deletions
     statuses: pa.Table
@@ -60,7 +74,7 @@ class _Plan:
         self.graph, self.tables, self.options = graph, tables, options
         stored = graph.read("graph/steps")
         if stored and not options.dry_run:
-            graph.create_indexes("graph/indexes")
+            create_indexes(graph)
         placing.look_up(graph, tables)
         if stored:
             step_columns = {name for row in stored for name in row["file_columns"]}
@@ -72,8 +86,15 @@ class _Plan:
         accounting.begin(tables)
         decisions.decide(graph, tables, options)
 
-        self.moves, self.steps = Moves(tables), steps(tables)
+        self.dated = bool(self.window_days)
+        self.moves, self.batches = Moves(tables, self.dated), arrivals.batches(tables)
         self.stored = {row["step"] for row in stored} | self.moves.steps
+        # The batches that can lose something: a numbered step may be replaced as a whole.
+        self.with_stored = (
+            set(tables.fetch("SELECT DISTINCT step, batch FROM nodes WHERE is_stored"))
+            if self.dated
+            else {(step, 0) for step in self.stored}
+        )
         self.added = dict(
             tables.fetch("SELECT step, count(*) - count(old_id) FROM defined GROUP BY step")
         )
@@ -90,9 +111,10 @@ class _Plan:
         corrects_hashes = self.tables.fetch("SELECT 1 FROM hashes WHERE id <> hash LIMIT 1")
         return bool(self.tables.given.keys() & _MAY_DELETE or corrects_hashes)
 
-    def preview(self, steps: Sequence[int]) -> tuple[set[int], Deletions]:
-        """What `write` would return for these steps. Refuses deletions that were not asked for."""
-        changed, lost = self._each(self._preview_step, steps, "Checking", self.options.dry_run)
+    def preview(self, batches: Sequence[Batch]) -> tuple[set[int], Deletions]:
+        """What `write` would return for these. Refuses deletions that were not asked for."""
+        with closing(each_step(self._preview, batches, STEPS_AT_ONCE)) as outcomes:
+            changed, lost = self._sum(batches, outcomes, "Checking", self.options.dry_run)
         loaded = [file for file, report in self.tables.files.items() if report.kind != PASSED_OVER]
         deletions.refuse(lost, loaded, self.options)
         return changed, lost
@@ -103,8 +125,11 @@ class _Plan:
             self.graph.write("graph/set_window", days=self.window_days)
         elif self.options.replace:
             self.graph.write("load/delete_orphans")
+        if self.dated:
+            return self._write_dated()
         self.moves.make(self.graph)
-        return self._each(self._write_step, self.steps, "Loading", counting=True)
+        with closing(each_step(self._write_step, self.batches, STEPS_AT_ONCE)) as outcomes:
+            return self._sum(self.batches, outcomes, "Loading", counting=True)
 
     def result(self, outcome: tuple[set[int], Deletions]) -> LoadResult:
         changed, lost = outcome
@@ -112,54 +137,97 @@ class _Plan:
         return {
             "new_transactions": sum(self.added.values()),
             "changed_steps": len(changed),
-            "unchanged_steps": len(set(self.steps) - changed),
+            "unchanged_steps": len({batch.step for batch in self.batches} - changed),
             "rows_without_transaction": sum(report.unplaced for report in files),
             "deleted": lost.counts(),
             "dry_run": self.options.dry_run,
             "files": files,
         }
 
-    def _each(
+    def _sum(
         self,
-        work: Callable[[int, Arrivals, str], _StepOutcome],
-        steps: Sequence[int],
+        batches: Sequence[Batch],
+        outcomes: Iterable[_Outcome | None],
         doing: str,
         counting: bool,
     ) -> tuple[set[int], Deletions]:
-        def unless_loaded(step: int) -> _StepOutcome | None:
-            new = arrivals(self.tables, step)
-            digest = new.digest()
-            is_loaded = digest == self.last_loaded.get(step) and not new.has("records")
-            return None if is_loaded else work(step, new, digest)
-
         changed, lost = set(self.moves.steps), Deletions()
-        with closing(each_step(unless_loaded, steps, STEPS_AT_ONCE)) as outcomes:
-            for step, outcome in zip(steps, progress(outcomes, doing, steps), strict=True):
-                if outcome:
-                    changed |= {step} if outcome.changed else set()
-                    lost += outcome.deletions
-                    if counting:
-                        self.tables.sql.from_arrow(outcome.statuses).insert_into("statuses")
+        shown = progress(outcomes, doing, batches, "batch" if self.dated else "step")
+        for batch, outcome in zip(batches, shown, strict=True):
+            if outcome:
+                changed |= {batch.step} if outcome.changed else set()
+                lost += outcome.deletions
+                if counting:
+                    self.tables.sql.from_arrow(outcome.statuses).insert_into("statuses")
         return changed, lost
 
-    def _preview_step(self, step: int, new: Arrivals, _digest: str) -> _StepOutcome:
-        before = self.moves.preview(self.graph.read, step)
-        after = merge(before, new, self.options)
-        return _compare(before, after, new, before.digest() != after.digest())
+    def _unless_loaded(self, batch: Batch) -> tuple[Arrivals, str] | None:
+        """A numbered step's rows and their digest, unless they are those of its last load."""
+        new = arrivals.arrivals(self.tables, batch)
+        digest = "" if self.dated else new.digest()
+        is_loaded = digest == self.last_loaded.get(batch.step) and not new.has("records")
+        return None if is_loaded else (new, digest)
 
-    def _write_step(self, step: int, new: Arrivals, digest: str) -> _StepOutcome:
-        def update(run: Run) -> _StepOutcome:
+    def _preview(self, batch: Batch) -> _Outcome | None:
+        if not (found := self._unless_loaded(batch)):
+            return None
+        only = arrivals.ids(self.tables, batch) if self.dated else None
+        before = self.moves.preview(self.graph.read, batch.step, only)
+        after = merge(before, found[0], self.options, self.dated)
+        return _compare(before, after, found[0], before.digest() != after.digest())
+
+    def _write_step(self, batch: Batch) -> _Outcome | None:
+        if not (found := self._unless_loaded(batch)):
+            return None
+        step, (new, digest) = batch.step, found
+
+        def update(run: Run) -> _Outcome:
             before = Content.read(run, step)
-            after = merge(before, new, self.options)
-            changed = writing.write(run, step, before, after, digest)
+            after = merge(before, new, self.options, dated=False)
+            changed = writing.write_step(run, step, before, after, digest)
             writing.write_records(run, new.tables["records"])
             if self.options.replace and step in self.stored:
-                changed |= bool(run("load/check_flows", step=step, dated=bool(self.window_days)))
+                changed |= bool(run("load/check_flows", step=step))
             return _compare(before, after, new, changed)
 
         return self.graph.atomically(update)
 
+    def _write_dated(self) -> tuple[set[int], Deletions]:
+        """Batches share addresses, so they are written in turn. The next is prepared meanwhile."""
+        graph = self.graph
+        create_indexes(graph, dated=True)
+        derive(graph)  # a batch builds on what is derived
+        if self.options.replace:  # edits by hand may have left it wrong
+            graph.write("derive/request_rebuild", clear_scores=False)
+        self.moves.make(graph)
 
-def _compare(before: Content, after: Content, new: Arrivals, changed: bool) -> _StepOutcome:
+        def prepare(batch: Batch) -> tuple[BatchWrite, Arrivals, _Outcome]:
+            new = arrivals.arrivals(self.tables, batch)
+            before = Content.read(graph.read, batch.step, arrivals.ids(self.tables, batch))
+            after = merge(before, new, self.options, dated=True)
+            write = BatchWrite(batch.step, before, after)
+            return write, new, _compare(before, after, new, write.changed)
+
+        def commit(write: BatchWrite, new: Arrivals, outcome: _Outcome) -> _Outcome:
+            def work(run: Run) -> None:
+                write(run)
+                writing.write_records(run, new.tables["records"])
+
+            graph.atomically(work)
+            return outcome
+
+        # A batch that adds feature columns to its step changes what the next one must read.
+        in_turn = "own_features" in self.tables.given
+        ready = (
+            (prepare(b) for b in self.batches) if in_turn else each_step(prepare, self.batches, 1)
+        )
+        with closing(ready):
+            outcomes = (commit(*one) for one in ready)
+            result = self._sum(self.batches, outcomes, "Loading", counting=True)
+        orphans.restore(graph)
+        return result
+
+
+def _compare(before: Content, after: Content, new: Arrivals, changed: bool) -> _Outcome:
     statuses = accounting.of_step(before, after, new)
-    return _StepOutcome(changed, Deletions.between(before, after), statuses)
+    return _Outcome(changed, Deletions.between(before, after), statuses)

@@ -1,4 +1,6 @@
-"""One step's rows out of the placed tables."""
+"""One batch's rows out of the placed tables."""
+
+from typing import NamedTuple
 
 import duckdb
 import pandas as pd
@@ -10,17 +12,22 @@ from etl.tables import Tables
 
 _PAYMENTS = """
     SELECT id, paid.address, {spends} AS spends, sum(paid.value)::BIGINT AS value
-    FROM (SELECT id, unnest({side}) AS paid FROM placed_chain WHERE step = $1) GROUP BY ALL
+    FROM (SELECT id, unnest({side}) AS paid FROM placed_chain WHERE step = $1 AND batch = $2)
+    GROUP BY ALL
 """
 # What merging gets: its name, the staged table that it comes from, and the query.
 _SELECTS = (
-    ("steps", "steps", "SELECT id, row, place, stays FROM placed_steps WHERE step = $1"),
+    (
+        "steps",
+        "steps",
+        "SELECT id, row, place, stays FROM placed_steps WHERE step = $1 AND batch = $2",
+    ),
     *(
         (
             table,
             table,
             f"SELECT id, {column}, min(place) AS place FROM placed_{table} "
-            "WHERE step = $1 GROUP BY ALL",
+            "WHERE step = $1 AND batch = $2 GROUP BY ALL",
         )
         for table, column in {
             "hashes": "hash",
@@ -32,12 +39,14 @@ _SELECTS = (
     (
         "chain",
         "chain",
-        f"SELECT id, hash, {', '.join(CHAIN_COLUMNS)}, place FROM placed_chain WHERE step = $1",
+        f"SELECT id, hash, {', '.join(CHAIN_COLUMNS)}, height, place, file FROM placed_chain "
+        "WHERE step = $1 AND batch = $2",
     ),
     (
         "spends",
         "chain",
-        "SELECT DISTINCT id, unnest(spends) AS parent FROM placed_chain WHERE step = $1",
+        "SELECT DISTINCT id, unnest(spends) AS parent FROM placed_chain "
+        "WHERE step = $1 AND batch = $2",
     ),
     (
         "payments",
@@ -49,29 +58,47 @@ _SELECTS = (
 )
 
 
-def steps(tables: Tables) -> list[int]:
-    """The steps that the load has rows for."""
-    selects = [f"SELECT DISTINCT step FROM placed_{table}" for table in tables.given]
-    return sorted(tables.column(" UNION ".join(selects))) if selects else []
+class Batch(NamedTuple):
+    step: int
+    number: int
 
 
-def arrivals(tables: Tables, step: int) -> Arrivals:
+def batches(tables: Tables) -> list[Batch]:
+    """Those that the load has rows for, in order."""
+    selects = [f"SELECT DISTINCT step, batch FROM placed_{table}" for table in tables.given]
+    return sorted(map(Batch._make, tables.fetch(" UNION ".join(selects)))) if selects else []
+
+
+def ids(tables: Tables, batch: Batch) -> list[str]:
+    """The batch's transactions that are in the graph already, under the ids that they will have."""
+    with tables.sql.cursor() as sql:
+        select = "SELECT id FROM nodes WHERE step = $1 AND batch = $2 AND is_stored"
+        return [id for (id,) in sql.execute(select, list(batch)).fetchall()]
+
+
+def arrivals(tables: Tables, batch: Batch) -> Arrivals:
     with tables.sql.cursor() as sql:
         rows = {
-            name: _frame(sql, select, step)
+            name: _frame(sql, select, batch)
             for name, table, select in _SELECTS
             if table in tables.given
         }
+        if (chain := rows.get("chain")) is not None:
+            files = chain.pop("file")
+            chain["context"] = files.isin(tables.context)
+            chain["selected"] = files.isin(tables.selections)
         for table in LABEL_TABLES:
-            select = f"SELECT * EXCLUDE (step) FROM placed_{table} WHERE step = $1"
-            rows[table] = _frame(sql, select, step)
+            select = (
+                f"SELECT * EXCLUDE (step, batch) FROM placed_{table} WHERE step = $1 AND batch = $2"
+            )
+            rows[table] = _frame(sql, select, batch)
         features = {}
         for table, matrix in tables.matrices.items():
             select = (
                 f"SELECT id, min(slot) AS slot, min(place) AS place FROM placed_{table} "
-                "WHERE step = $1 GROUP BY id ORDER BY id"
+                "WHERE step = $1 AND batch = $2 GROUP BY id ORDER BY id"
             )
-            rows[table] = _frame(sql, select, step)
+            rows[table] = _frame(sql, select, batch)
             values = matrix.take(rows[table].pop("slot").to_numpy("int64"))
             ids = pd.Index(rows[table]["id"], dtype=object)
             frame = pd.DataFrame(values, ids, list(matrix.names), copy=False)
@@ -79,7 +106,7 @@ def arrivals(tables: Tables, step: int) -> Arrivals:
     return Arrivals(rows, features)
 
 
-def _frame(sql: duckdb.DuckDBPyConnection, select: str, step: int) -> pd.DataFrame:
-    rows = sql.sql(select, params=[step]).to_arrow_table()
+def _frame(sql: duckdb.DuckDBPyConnection, select: str, batch: Batch) -> pd.DataFrame:
+    rows = sql.sql(select, params=list(batch)).to_arrow_table()
     frame: pd.DataFrame = rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return frame.astype(dict.fromkeys(frame.select_dtypes("str"), object))

@@ -1,4 +1,4 @@
-"""All that loads have put in one step, as frames that can be merged and compared."""
+"""What loads have put in a step, or in part of one, as frames to be merged and compared."""
 
 import hashlib
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from cypher.graph import Run
 
 # Text is held as objects: it goes to the driver as such, and Arrow strings are slow to look up.
 CHAIN_COLUMNS = ["time", "value", "fee", "size", "input_count", "output_count"]
+# Of dated transactions only: their block's height, and how much of their context was loaded.
+CONTEXT_TYPES = {"height": "Int64", "hops": "Int64", "history": "boolean", "context": "boolean"}
 TX_TYPES = {
     "row": "Int64",
     "hash": "object",
@@ -20,6 +22,7 @@ TX_TYPES = {
     "label": "Int64",
     "corrected": "boolean",
     "label_known": "Int64",
+    **CONTEXT_TYPES,
 }
 LABEL_COLUMNS = ["label", "corrected", "label_known"]
 EDGE_TYPES = {"id": "object", "address": "object", "spends": "bool", "value": "Int64"}
@@ -43,9 +46,10 @@ class Content:
     links: pd.DataFrame
 
     @classmethod
-    def read(cls, run: Run, step: int) -> Self:
+    def read(cls, run: Run, step: int, only: Sequence[str] | None = None) -> Self:
+        """The whole step, or `only` those of these ids that are in it."""
         nothing: dict[str, list[Any]] = {"txs": [], "file_columns": [], "own_columns": []}
-        [stored] = run("load/read_step", step=step) or [nothing]
+        [stored] = run("load/read_step", step=step, ids=only) or [nothing]
         rows, names = stored["txs"], [*stored["file_columns"], *stored["own_columns"]]
         ids = pd.Index([tx["id"] for tx in rows], dtype=object, name="id")
         blank = [np.nan] * len(names)
@@ -107,10 +111,25 @@ class Content:
 
     def digest(self) -> str:
         """The same for the same content, whatever loads led to it."""
-        txs = self.txs.reset_index().fillna({"hash": ""})
+        txs = self.txs.drop(columns=[*CONTEXT_TYPES]).reset_index().fillna({"hash": ""})
         if not txs["label_known"].count():  # saved runs hold digests from before labels had dates
             txs = txs.drop(columns="label_known")
         return fingerprint([txs, self.edges, self.links], [self.features.sort_index()])
+
+    def checksum(self) -> int:
+        """A sum over rows, so that a dated step's digest can follow each batch by a difference."""
+        if self.txs.empty:
+            return 0
+        txs = self.txs.drop(columns=["height", "hops", "history"]).reset_index()
+        cells = self.features.to_numpy(np.float64)
+        row, column = np.nonzero(~np.isnan(cells))
+        names = self.features.columns.to_numpy(object)[column]
+        values = pd.DataFrame({"id": txs["id"].array[row], "name": names, "x": cells[row, column]})
+        frames = (txs.fillna({"hash": ""}), self.edges, self.links, values)
+        return sum(
+            sum(pd.util.hash_pandas_object(frame, index=False, categorize=False).tolist())
+            for frame in frames
+        )
 
 
 def fingerprint(unordered: Sequence[pd.DataFrame], matrices: Sequence[pd.DataFrame]) -> str:

@@ -143,7 +143,8 @@ _RECORDS = f"""
             PARTITION BY id, current
             ORDER BY decision > 0, if(commanded OR known IS NULL, latest_day, known // 86400)
                      NULLS FIRST, decision) END AS rank FROM dated)
-    SELECT step, {", ".join(RECORD.names)} FROM ranked ORDER BY step
+    SELECT step, batch, {", ".join(RECORD.names)}
+    FROM ranked JOIN (SELECT id, batch FROM nodes) USING (id) ORDER BY step, batch
 """
 _LABELS = """
     CREATE OR REPLACE TABLE outcome AS
@@ -152,12 +153,12 @@ _LABELS = """
     UNION ALL SELECT id, class, published, known FROM holding ANTI JOIN placed_records USING (id);
 
     CREATE OR REPLACE TABLE placed_labels AS
-    SELECT step, id, (class = 'illicit')::BIGINT AS label,
+    SELECT step, batch, id, (class = 'illicit')::BIGINT AS label,
            CASE WHEN class IS NOT NULL AND NOT published THEN true END AS corrected,
            CASE WHEN class IS NOT NULL THEN known END AS label_known
     FROM (SELECT step, id FROM placed_records
           UNION SELECT step, id FROM given WHERE step IS NOT NULL AND {replace})
-    LEFT JOIN outcome USING (id) ORDER BY step;
+    JOIN (SELECT id, batch FROM nodes) USING (id) LEFT JOIN outcome USING (id) ORDER BY step, batch;
 
     INSERT INTO statuses SELECT place, status FROM fresh WHERE place IS NOT NULL
 """

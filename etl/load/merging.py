@@ -18,6 +18,7 @@ from etl.load.content import (
 from etl.options import LoadOptions
 
 LABEL_TABLES = ("labels", "records")
+_OF_DATED = ("height", "context", "selected")  # the columns of "chain" that numbered steps ignore
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Arrivals:
         """Of all but the labels. Where a row stands counts only at its first load."""
         tables = {name: rows for name, rows in self.tables.items() if name not in LABEL_TABLES}
         frames = [
-            rows.drop(columns=["row", "place", "stays"], errors="ignore")
+            rows.drop(columns=["row", "place", "stays", *_OF_DATED], errors="ignore")
             for rows in tables.values()
         ]
         return fingerprint([pd.DataFrame(columns=[*tables]), *frames], [*self.features.values()])
@@ -43,14 +44,15 @@ class Arrivals:
         return len(self.tables.get(table, ())) > 0
 
 
-def merge(content: Content, new: Arrivals, options: LoadOptions) -> Content:
+def merge(content: Content, new: Arrivals, options: LoadOptions, dated: bool) -> Content:
     """A list that repeats some of a step's rows is a new version of the whole, and the result
     lacks what it omits. One that repeats none only adds. The caller decides whether to write it.
     """
     rules = (_members, _hashes, _labels, _own_features, _chain, _address_lists, _edge_list)
+    stored = content.txs
     for rule in rules:
         content = rule(content, new, options)
-    return content
+    return _context(content, new, stored) if dated and new.has("chain") else content
 
 
 def _is_whole(table: str, overlaps: bool, new: Arrivals, options: LoadOptions) -> bool:
@@ -134,6 +136,21 @@ def _chain(content: Content, new: Arrivals, options: LoadOptions) -> Content:
         edges=_stack(content, edges, payments, EDGE_TYPES),
         links=_stack(content, links, spent, LINK_TYPES),
     )
+
+
+def _context(content: Content, new: Arrivals, stored: pd.DataFrame) -> Content:
+    """A transaction that comes with its block has all its context, and one that comes singly none.
+
+    What is stored never loses context, and becomes mere context only through `remove --before`.
+    """
+    chain, txs = _present(content, new, "chain"), content.txs.copy()
+    is_new, singly = ~chain.index.isin(stored.index), chain["selected"] | chain["context"]
+    txs.loc[chain.index, "height"] = chain["height"].fillna(txs["height"])
+    txs.loc[chain.index[~singly], ["hops", "history"]] = pd.NA
+    txs.loc[chain.index[singly & is_new], "hops"] = 0
+    txs.loc[chain.index[~chain["context"]], "context"] = pd.NA
+    txs.loc[chain.index[chain["context"] & is_new], "context"] = True
+    return replace(content, txs=txs)
 
 
 def _address_lists(content: Content, new: Arrivals, options: LoadOptions) -> Content:

@@ -1,7 +1,8 @@
 """Finding each staged row's transaction and step, and refusing rows that contradict each other.
 
 All of it runs in DuckDB before anything is written. It leaves a table `placed_X` for each staged
-table X, ordered by step, and `moves`, the stored transactions that change their step or id.
+table X, ordered by step and batch, and `moves`, the stored transactions that change their step or
+id. A numbered step is one batch.
 """
 
 import numpy as np
@@ -14,6 +15,22 @@ from etl.tables import FEATURE_TABLES, SCHEMAS, Tables
 KEYS = {**dict.fromkeys(SCHEMAS, "id"), "flows": "target", "chain": "hash"}
 _ONE_EACH = {"classes": "label", "hashes": "hash"}
 _BATCH = 50_000
+# Dated transactions are written in batches of about this many transactions, inputs and outputs. A
+# block is divided only if it has twice as many, which real blocks do not.
+BATCH_WEIGHT = 40_000
+_STORED_WEIGHT = 8  # of a transaction that the load only labels or describes
+_BATCHES = """
+    CREATE OR REPLACE TABLE nodes AS
+    WITH sized AS (SELECT id, step, coalesce(time, 0) AS time, coalesce(weight, $stored) AS weight,
+                          is_stored
+                   FROM nodes LEFT JOIN (SELECT id, time, weight FROM defined) USING (id)),
+         blocks AS (SELECT step, time, sum(weight)::BIGINT AS total FROM sized GROUP BY ALL),
+         starts AS (SELECT step, time, if(total > 2 * $most, total // $most + 1, 1) AS pieces,
+                           (sum(total) OVER (PARTITION BY step ORDER BY time) - total)::BIGINT
+                           // $most AS first FROM blocks)
+    SELECT id, step, (first + hash(id) % pieces::UBIGINT)::BIGINT AS batch, is_stored
+    FROM sized JOIN starts USING (step, time) ORDER BY step, batch
+"""
 
 
 def place(tables: Tables, window_days: int | None) -> None:
@@ -37,18 +54,24 @@ def place(tables: Tables, window_days: int | None) -> None:
         SELECT old_id, old_step, id, step FROM defined WHERE old_step <> step OR old_id <> id;
 
         CREATE OR REPLACE TABLE nodes AS
-        SELECT id, step FROM defined
-        UNION SELECT id, step FROM stored ANTI JOIN defined ON defined.old_id = stored.id;
-
+        SELECT id, step, 0 AS batch, old_id IS NOT NULL AS is_stored FROM defined
+        UNION ALL
+        SELECT DISTINCT id, step, 0, true FROM stored ANTI JOIN defined ON old_id = stored.id
+    """)
+    if window_days:
+        sql.execute(_BATCHES, {"most": BATCH_WEIGHT, "stored": _STORED_WEIGHT})
+    sql.execute("""
         CREATE OR REPLACE TABLE places AS
-        SELECT id AS key, id, step FROM nodes
-        UNION SELECT hash, id, step FROM defined WHERE hash IS NOT NULL
-        UNION SELECT hash, id, step FROM hashes JOIN nodes USING (id)
-        UNION SELECT key, id, nodes.step FROM stored JOIN nodes USING (id)
-              WHERE key <> id AND id NOT IN (SELECT id FROM hashes WHERE id <> hash);
+        SELECT id AS key, id, step, batch FROM nodes
+        UNION ALL SELECT DISTINCT key, id, step, batch FROM nodes JOIN (
+            SELECT hash AS key, id FROM defined
+            UNION ALL SELECT hash, id FROM hashes
+            UNION ALL SELECT key, id FROM stored
+                      WHERE id NOT IN (SELECT id FROM hashes WHERE id <> hash)
+        ) USING (id) WHERE key <> id;
 
         CREATE OR REPLACE TABLE placed_steps AS
-        SELECT id, step, row, place, coalesce(old_step = step, false) AS stays
+        SELECT id, step, 0 AS batch, row, place, coalesce(old_step = step, false) AS stays
         FROM defined ORDER BY step;
 
         CREATE OR REPLACE TABLE unplaced (place BIGINT)
@@ -82,10 +105,13 @@ def _define_dated(tables: Tables, window_days: int) -> None:
     tables.sql.execute(
         """
         CREATE OR REPLACE TABLE defined AS
-        WITH seen AS (SELECT hash, arg_max(time, rowid) // $1 AS step FROM chain GROUP BY hash),
+        WITH latest AS (SELECT hash, arg_max(time, rowid) AS time,
+                               max(1 + input_count + output_count) AS weight
+                        FROM chain GROUP BY hash),
+             seen AS (SELECT *, time // $1 AS step FROM latest),
              named AS (SELECT DISTINCT id, hash FROM hashes WHERE id <> hash)
         SELECT coalesce(named.id, own.id, hash) AS id, hash, NULL::BIGINT AS row,
-               NULL::BIGINT AS place,
+               NULL::BIGINT AS place, seen.time, seen.weight,
                coalesce(seen.step, own.step) AS step, own.id AS old_id, own.step AS old_step
         FROM seen FULL JOIN named USING (hash) LEFT JOIN stored own ON own.key = hash
         WHERE coalesce(seen.step, own.step) IS NOT NULL
@@ -102,8 +128,8 @@ def _place(tables: Tables, table: str) -> None:
     own = "staged.* EXCLUDE (id)" if key == "id" else "staged.*"
     tables.sql.execute(f"""
         CREATE OR REPLACE TABLE placed_{table} AS
-        SELECT places.id, places.step, {own}
-        FROM {rows} staged JOIN places ON staged.{key} = places.key ORDER BY step
+        SELECT places.id, places.step, places.batch, {own}
+        FROM {rows} staged JOIN places ON staged.{key} = places.key ORDER BY step, batch
     """)
     missing = f"{key} NOT IN (SELECT key FROM places)"
     if table == "flows":

@@ -31,6 +31,7 @@ class _Input(msgspec.Struct):
 class _Status(msgspec.Struct):
     confirmed: bool
     block_time: int | None = None
+    block_height: chain.Height | None = None
 
 
 class _Transaction(msgspec.Struct):
@@ -95,6 +96,7 @@ def _transaction(hash: str, reply: bytes) -> chain.Transaction:
         [coin.txid or "" for coin in inputs],
         [_address_and_satoshis(coin) for coin in spent],
         [_address_and_satoshis(coin) for coin in tx.vout],
+        tx.status.block_height,
     )
 
 

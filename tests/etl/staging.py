@@ -11,6 +11,8 @@ def contents(tables):
     found = {}
     for name in tables.given:
         rows = tables.sql.table(name).select(*SCHEMAS[name]).fetchall()
+        if name == "chain":
+            rows = [row[:-1] for row in rows]  # not every source has the height
         if name == "corrections":  # the labelled rows, without the details that they lack
             rows = [(*row[:2], *filter(None, row[2:])) for row in rows if row[1] is not None]
         if name in FEATURE_TABLES:

@@ -1,13 +1,10 @@
-// FLOWS_TO into a step: from the ids that an edge list gave and, between dated transactions, from
-// the hashes they spend. Numbered steps ignore those hashes: if only the labelled transactions
-// were scraped, only they would get these edges, which would reveal which are labelled.
+// FLOWS_TO into a numbered step, from the ids that an edge list gave. The hashes that its
+// transactions spend are ignored: if only the labelled ones were scraped, only they would get these
+// edges, which would reveal which are labelled.
 MATCH (t:Tx {step: $step})
 WITH t, [(t)<-[flow:FLOWS_TO]-() | flow] AS flows, COLLECT {
   UNWIND t.parents AS id
   MATCH (parent:Tx {id: id}) RETURN parent
-  UNION
-  UNWIND CASE WHEN $dated THEN t.spends END AS hash
-  MATCH (parent:Tx {hash: hash}) RETURN parent
 } AS parents
 WITH t, flows, parents, [flow IN flows | startNode(flow)] AS linked
 FOREACH (parent IN [p IN parents WHERE NOT p IN linked] | CREATE (parent)-[:FLOWS_TO]->(t))

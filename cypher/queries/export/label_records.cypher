@@ -1,6 +1,6 @@
 // The label records of each transaction that has a dated one. Amended records have no rank.
-MATCH (dated:LabelRecord)-[:LABELS]->(t)
-WHERE dated.known IS NOT NULL
+MATCH (dated:LabelRecord)-[:LABELS]->(t:Tx)
+WHERE dated.known IS NOT NULL AND t.context IS NULL
 WITH DISTINCT t
 MATCH (record)-[:LABELS]->(t)
 WHERE record.rank IS NOT NULL

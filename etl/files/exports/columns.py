@@ -28,7 +28,8 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
         chunks = batch[name]
         return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()  # no copy
 
-    size = column("size") if "size" in batch.column_names else pa.nulls(len(batch))
+    def optional(name: str) -> pa.Array:
+        return (column(name) if name in batch.column_names else pa.nulls(len(batch))).cast("uint32")
 
     hashes = _lower_case_hashes(column("hash"))
     _require(hashes.is_valid())
@@ -45,7 +46,8 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
             "time": time,
             "value": outputs.totals,
             "fee": np.where(is_coinbase, 0, inputs.totals - outputs.totals),
-            "size": size.cast(pa.uint32()),
+            "size": optional("size"),
+            "height": optional("block_number"),
             "input_count": inputs.counts,
             "output_count": outputs.counts,
             "spends": inputs.lists(parents, parents.is_valid()),

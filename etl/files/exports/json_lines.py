@@ -35,6 +35,7 @@ def _parse_options(number: pa.DataType) -> pyarrow.json.ParseOptions:
     fields = {
         "hash": text,
         "block_timestamp": number,
+        "block_number": number,
         "size": number,
         "is_coinbase": pa.bool_(),
         "inputs": pa.list_(pa.struct({**coin, "spent_transaction_hash": text})),

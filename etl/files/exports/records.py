@@ -47,6 +47,7 @@ class ExportedTransaction(msgspec.Struct, gc=False):
     inputs: list[ExportedCoin] | None = None
     is_coinbase: bool | None = None
     size: chain.Size | None = None
+    block_number: chain.Height | None = None
 
 
 def input_error(entry: Entry, line: int | None, error: Exception) -> InputError:
@@ -74,6 +75,7 @@ def transaction(tx: ExportedTransaction, aws: bool) -> chain.Transaction:
         [coin.spent_transaction_hash for coin in inputs if coin.spent_transaction_hash],
         [_address_and_satoshis(coin, aws, None) for coin in inputs],
         [_address_and_satoshis(coin, aws, coin.script_hex) for coin in tx.outputs],
+        tx.block_number,
     )
 
 

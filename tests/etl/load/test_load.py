@@ -52,8 +52,10 @@ def test_a_small_load_whole(graph):
 def test_repeating_a_load_writes_nothing_and_a_change_touches_one_step(graph, monkeypatch):
     build(graph, **FILES)
     nodes = rows(graph, "MATCH (t:Tx|Add) RETURN elementId(t)")
-    written, write = [], writing.write
-    monkeypatch.setattr(writing, "write", lambda *args: written.append(args[1]) or write(*args))
+    written, write = [], writing.write_step
+    monkeypatch.setattr(
+        writing, "write_step", lambda *args: written.append(args[1]) or write(*args)
+    )
 
     assert build(graph, **FILES)["unchanged_steps"] == 2
     build(graph, **{**FILES, "classes": {"a": 1, "b": 0, "c": 1}})

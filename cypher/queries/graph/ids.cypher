@@ -1,3 +1,3 @@
 // The transactions of a step.
 MATCH (t:Tx {step: $step})
-RETURN collect(t.id) AS ids
+RETURN t.id AS id
