@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from cypher.dates import DAY
 from cypher.derive.addresses import BUSY
 from cypher.graph import Graph
 
@@ -17,23 +18,22 @@ HOPS = 3  # how far back the line of youngest parents is followed
 PARENTS = 4  # of one transaction; it takes those with the lowest hashes
 PAST_EDGES = 20  # of one address
 PAST_DAYS = 90
-DAY = 86_400
 
 type Payments = Sequence[tuple[str, int]]  # addresses and their satoshis
 
 
 class Depth(NamedTuple):
-    """How much context there is: `hops` of ancestors, and whether the addresses' `history`."""
+    """How much context there is: `hops` of ancestors, the addresses' `history`, whole `blocks`."""
 
     hops: int = HOPS
     history: bool = True
-
-    def covers(self, other: Depth) -> bool:
-        return self.hops >= other.hops and self.history >= other.history
+    blocks: bool = False
 
     def __str__(self) -> str:
+        if self.blocks:
+            return "whole blocks"
         parents = f"{self.hops} hop{'s' * (self.hops != 1)} of parents"
-        return f"{parents} {'and' if self.history else 'without'} the addresses' past"
+        return parents + " and the addresses' past" * self.history
 
 
 class Spender(Protocol):
@@ -54,8 +54,8 @@ def chosen_parents(tx: Spender) -> list[str]:
     return sorted(set(tx.spends))[:PARENTS]
 
 
-def youngest[Tx: Spender](txs: Iterable[Tx]) -> Tx | None:
-    return max(txs, key=lambda tx: (tx.time, tx.hash), default=None)
+def youngest[Tx: Spender](txs: Iterable[Tx]) -> Tx:
+    return max(txs, key=lambda tx: (tx.time, tx.hash))
 
 
 def ancestors[Tx: Spender](
@@ -68,7 +68,7 @@ def ancestors[Tx: Spender](
         wanted = {hash for tx in level for hash in chosen_parents(tx)} - asked
         asked |= wanted
         known |= {tx.hash: tx for tx in (fetch(sorted(wanted)) if wanted else ())}
-        line = filter(None, (youngest(parents(tx, known)) for tx in level))
+        line = (youngest(loaded) for tx in level if (loaded := parents(tx, known)))
         level = list({tx.hash: tx for tx in line}.values())
     return known
 
@@ -103,7 +103,7 @@ def is_earlier(time: int, height: int | None, than: tuple[int, int | None]) -> b
 class Stored(NamedTuple):
     """A transaction in the graph. `spends` has only its chosen parents.
 
-    `outputs` and `features` are not read of an ancestor.
+    `outputs` and `features` are not read of an ancestor. `hops` is None if it came with its block.
     """
 
     id: str
@@ -121,6 +121,10 @@ class Stored(NamedTuple):
     inputs: Payments
     outputs: Payments
     features: list[float] | None
+    label: int
+    corrected: bool
+    hops: int | None
+    history: bool
 
 
 class PastEdge(NamedTuple):

@@ -8,6 +8,7 @@ from dateutil.parser import parse
 from cypher.errors import TxsiftError
 
 EPOCH = date(1970, 1, 1)
+DAY = 86_400  # seconds
 
 
 def step_on(text: str, window_days: int) -> int:
@@ -27,6 +28,11 @@ def step_on(text: str, window_days: int) -> int:
 
 def first_day(step: int, window_days: int) -> date:
     return EPOCH + timedelta(days=int(step) * window_days)
+
+
+def bounds(step: int, window_days: int) -> tuple[int, int]:
+    """The first second of a dated step, and that of the next, in Unix time."""
+    return step * window_days * DAY, (step + 1) * window_days * DAY
 
 
 def span(steps: Sequence[int], window_days: int | None) -> str:

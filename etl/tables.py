@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -14,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cypher.errors import InputError, TxsiftError
+from cypher.errors import InputError
+from cypher.support.sql import scratch_database
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _PAYMENTS = pa.list_(pa.struct({"address": _TEXT, "value": _NUMBER}))
@@ -182,18 +182,5 @@ def _schema(table: str) -> pa.Schema:
 @contextmanager
 def staged(scratch: Path | None = None) -> Iterator[Tables]:
     """Empty tables in a temporary folder under `scratch`."""
-    with (
-        TemporaryDirectory(prefix="tables-", dir=scratch) as folder,
-        duckdb.connect(
-            Path(folder) / "tables.duckdb",
-            config={"memory_limit": "600MB", "threads": 2, "autoinstall_known_extensions": False},
-        ) as sql,
-    ):
-        sql.execute("SET enable_progress_bar = false; PRAGMA disable_checkpoint_on_shutdown")
-        try:
-            yield Tables(Path(folder), sql)
-        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-            raise TxsiftError(
-                f"Cannot keep the rows in {folder}; check that its disk is not full. "
-                + str(error).splitlines()[0]
-            ) from error
+    with scratch_database(scratch) as (folder, sql):
+        yield Tables(folder, sql)

@@ -26,8 +26,9 @@ class TrainOptions:
         default=DEFAULT_MODEL,
         doc="detector, a classifier such as forest, or a pair such as magnn+forest.",
         metadata={
-            "help": "detector, a classifier (forest, small-forest, svm, logistic, boosting), or an "
-            "encoder (magnn, han, gcn, gat, evolvegcn-o, evolvegcn-h) before one: magnn+forest."
+            "help": "detector, hindsight, a classifier (forest, small-forest, svm, logistic, "
+            "boosting), or an encoder (magnn, han, gcn, gat, evolvegcn-o, evolvegcn-h) before "
+            "one: magnn+forest."
         },
     )
     until: str | int | None = field(

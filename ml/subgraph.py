@@ -7,20 +7,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cypher.derive.addresses import HISTORY
+
 ILLICIT, LICIT, UNKNOWN = 1, 0, -1
 ADDRESS_TYPES = ("A", "B", "C")
 SATOSHIS = 10**8  # in a bitcoin
 
 AMOUNT_COLUMNS = ("value", "fee", "size", "input_count", "output_count")
-HISTORY_COLUMNS = (
-    "earlier_steps",
-    "earlier_in",
-    "earlier_out",
-    "earlier_sent",
-    "earlier_received",
-    "age",
-    "idle",
-)
+HISTORY_COLUMNS = HISTORY
+TX_TYPES = {
+    "id": "str",
+    "row": "float64",
+    "hash": "str",
+    "time": "float64",
+    "label": "int64",
+    **dict.fromkeys(AMOUNT_COLUMNS, "float64"),
+    "verdict": "bool",
+    "hops": "float64",
+    "history": "bool",
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,9 @@ class Subgraph:
     """A step's nodes and edges. Edges name nodes by position; nothing here is from a later step.
 
     txs: `id`, `row`, `hash`, `time` (Unix seconds), `label` (ILLICIT, LICIT or UNKNOWN) and
-        AMOUNT_COLUMNS (satoshis, bytes and counts), ordered by id. NaN where unknown.
+        AMOUNT_COLUMNS (satoshis, bytes and counts), ordered by id. NaN where unknown. `verdict`
+        says that the label is a user's decision. Of one that came without its block, `hops` and
+        `history` say how much context was fetched; `hops` is NaN for any other.
     features: the supplied columns, (transactions, len(feature_names)). NaN where blank.
     adds: `address` and HISTORY_COLUMNS, ordered by address. They count the earlier steps that the
         address is seen in, its IN and OUT edges and satoshis there, and the steps since the first

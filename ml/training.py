@@ -9,16 +9,28 @@ from typing import Literal
 
 import pandas as pd
 
+from cypher.context import Depth
 from cypher.dates import first_day, span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.step_ranges import until_of
 from cypher.support.files import whole
 from ml import models, splits
-from ml.runs import MANIFEST, FittedModel, Manifest, Run, TrainOptions, checksums, data_digest
+from ml.models.context import common_context
+from ml.runs import (
+    MANIFEST,
+    FittedModel,
+    Manifest,
+    Run,
+    TrainOptions,
+    checksums,
+    current,
+    data_digest,
+    saved_runs,
+)
 from ml.runs.alerts import AlertRule, ranks
 from ml.splits.label_history import LabelHistory
-from ml.store import Store
+from ml.store import MAX_WHOLE_STEP, Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import LICIT, UNKNOWN
 
@@ -29,6 +41,9 @@ NO_ADDRESSES = (
     "address counts are left out. To get addresses, run `txsift fetch DIR` and `txsift load DIR` "
     "for Elliptic, or `txsift scrape` with a list of hashes."
 )
+NO_BASELINES = (
+    f"The baselines are left out: they read whole steps, of up to {MAX_WHOLE_STEP:,} transactions."
+)
 
 
 def train(
@@ -37,8 +52,12 @@ def train(
     runs: Path,
     options: TrainOptions | None = None,
     workers: Workers | None = None,
+    by: str = "training",
 ) -> Run:
-    """Fit a model and its baselines, and save them in a new folder in `runs`."""
+    """Fit a model and its baselines, and save them in a new folder in `runs`.
+
+    The run becomes the current one, and `by` is recorded as the cause.
+    """
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name = models.canonical(options.model)
     history = store.label_history(graph)
@@ -47,20 +66,37 @@ def train(
     options = replace(options, model=name, until=until)
     split, notes = _split(history, store.steps, options, until, window_days)
     used = split.history or history
-    store.fill(workers, sorted({*used.steps(), *(s for s in store.steps if s <= split.until)}))
+    main = models.entry(name, dated=bool(window_days))
+    baselines = main.baselines if options.compare else ()
+    if main.on_arrival and baselines and store.too_large(store.steps):
+        baselines = ()
+        notes.append(NO_BASELINES)
+    steps = sorted({*used.steps(), *split.steps("train", "val")})
+    if main.on_arrival:
+        store = store if baselines else store.sampled()
+        store.fill(workers, steps, on_arrival=True)
+    if baselines or not main.on_arrival:
+        store.fill(workers, steps)
     _require_negatives(store, split)
 
     with_addresses = store.has_addresses(split.steps("train"))
-    names = [name, *(models.entry(name).baselines if options.compare else ())]
+    names = [name, *baselines]
     if not with_addresses:
         names = list(dict.fromkeys(models.entry(n).without_addresses or n for n in names))
         notes.append(NO_ADDRESSES)
+    context = common_context(store.txs, split, main.on_arrival) if window_days else None
+    if main.on_arrival and context != Depth():
+        notes.append(
+            f"Not all cases have their full context, so the model reads only {context}. For the "
+            "rest, run `txsift scrape` with an Esplora, or load whole blocks, and train again."
+        )
 
     fitted = []
     trained, validated = (span(split.steps(part), window_days) for part in ("train", "val"))
     log.info("Training on %s and validating on %s", trained, validated)
     created = datetime.now(UTC)
     folder = runs / f"{created:%Y%m%d-%H%M%S-%f}"[:-3]
+    was = current.name(runs, saved) if (saved := saved_runs(runs)) else None
     with whole(folder) as draft:
         draft.mkdir()
         for name in names:
@@ -81,12 +117,21 @@ def train(
             data_digest=data_digest(store.digests, split.until),
             feature_names=store.feature_names,
             window_days=window_days,
+            context=context,
+            lacking_parents=_lacking_parents(store, steps) if main.on_arrival else None,
+            last_step_size=store.sizes.get(split.until),
             models=fitted,
             notes=notes,
             files=checksums(draft),
         )
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
+    current.change(runs, folder.name, was, by)
     return Run.open(runs, folder.name)
+
+
+def _lacking_parents(store: Store, steps: list[int]) -> float:
+    batches = (batch for step in steps for _, batch in store.arrivals(step))
+    return float(pd.concat(batch.txs["lacks_parent"] for batch in batches).mean())
 
 
 def _split(
@@ -124,20 +169,24 @@ def _fit(
     folder: Path,
 ) -> tuple[FittedModel, list[str]]:
     """Fit a model and its alert rule, and save it in `folder`. Returns its record and notes."""
-    entry = models.entry(name)
+    entry = models.entry(name, dated=bool(store.window_days))
     log.info("Fitting the model: %s", entry.title)
     model = entry.build(name, options.seed)
     steps = []
     for step, scores in model.fit(store, split, workers).items():
         txs = store.txs(step)
         label = split.targets(txs, step, "val")
-        rows = txs[["has_addresses"]].assign(
-            step=step, label=label, score=scores, rank=ranks(scores)
+        rows = txs.filter(["has_addresses", "weight"]).assign(
+            step=step, label=label, score=scores, rank=ranks(scores, txs.get("weight"))
         )
         steps.append(rows[label != UNKNOWN])
     rows = pd.concat(steps, ignore_index=True)
     rule = AlertRule.fit(
-        rows["label"], rows["score"], options.alerts_per_step, split.positives_only
+        rows["label"],
+        rows["score"],
+        options.alerts_per_step,
+        split.positives_only,
+        rows.get("weight"),
     )
     rows["alert"] = rule.among(rows["score"].to_numpy(), rows["rank"].to_numpy())
     rows.to_parquet(folder / f"{name}.validation.parquet", index=False)
@@ -149,6 +198,7 @@ def _fit(
         rule=rule,
         probabilities=model.probabilities,
         findings=model.findings,
+        on_arrival=entry.on_arrival,
     )
     return record, model.notes
 

@@ -5,7 +5,8 @@ The cost follows the batch: neither the rest of its step nor the history is read
 
 import pandas as pd
 
-from cypher.context import DAY, PAST_DAYS
+from cypher.context import PAST_DAYS
+from cypher.dates import DAY
 from cypher.derive import addresses
 from cypher.derive.addresses import Activity
 from cypher.graph import Run

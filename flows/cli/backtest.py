@@ -16,7 +16,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_train_options(["alerts_per_step", "seed"])
+@with_train_options(["model", "alerts_per_step", "seed"])
 def backtest(
     context: typer.Context,
     first: Annotated[
@@ -41,8 +41,9 @@ def backtest(
     options: TrainOptions,
     as_json: JsonFlag = False,
 ) -> None:
-    """Refit the detector step by step, as labels would have arrived, and measure it."""
+    """Refit a model step by step, as labels would have arrived, and measure it."""
     from flows.workspace.models import open_modelling
+    from ml import models
     from ml.evaluation.backtest import backtest
     from ml.outputs import check_file
     from ml.report import metric_tables
@@ -58,6 +59,7 @@ def backtest(
     check_file(report, "HTML")
     if first is not None:
         check_step(first)
+    models.check(options.model)
     with open_modelling(settings) as (graph, store, workers):
         start = None if first is None else graph.step_of(first)
         done = backtest(graph, store, start, label_delay, options, workers)

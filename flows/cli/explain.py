@@ -69,10 +69,9 @@ def explain(
 
 
 def _print_reasons(result: ExplainedScore) -> None:
-    print(
-        f"{result.id!r} scores {result.score:.3f}, number {result.rank:,} of the "
-        f"{result.of:,} in its step: {'an alert' if result.alert else 'no alert'}.\n"
-    )
+    place = f", number {result.rank:,} of the {result.of:,} in its step" if result.rank else ""
+    state = "an alert" if result.alert else "no alert" + ", as it has a verdict" * result.verdict
+    print(f"{result.id!r} scores {result.score:.3f}{place}: {state}.\n")
     reasons = [
         {
             "reason": part.words,

@@ -5,12 +5,16 @@ from functools import partial
 import pandas as pd
 
 from cypher.dates import span
+from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml.evaluation import metrics
 from ml.evaluation.results import AddressCoverage, Drift, Evaluation, Rate, Summary
 from ml.evaluation.verdict import verdict, warnings
-from ml.runs import Run
+from ml.models.context import has_context
+from ml.runs import FittedModel, Run
 from ml.scoring import scored
+from ml.scoring.scores import lacking_context
+from ml.splits import Split
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
@@ -18,30 +22,47 @@ from ml.subgraph import ILLICIT, LICIT, UNKNOWN
 _COLUMNS = ["step", "label", "score", "rank", "alert", "has_addresses"]
 
 
+def compared_models(store: Store, run: Run) -> list[FittedModel]:
+    """The run's own model, and its baselines unless the steps have outgrown them."""
+    return run.manifest.models[:1] if store.too_large(store.steps) else run.manifest.models
+
+
 def evaluated_rows(
     graph: Graph, store: Store, run: Run, workers: Workers | None = None
 ) -> list[pd.DataFrame]:
-    """For each of the run's models, its scored test rows or, lacking those, its validation rows."""
-    workers = workers or InProcess(graph)
-    run.check(graph, store)
+    """For each compared model, its scored test rows or, lacking those, its validation rows."""
+    workers, compared = workers or InProcess(graph), compared_models(store, run)
+    run.check(graph, store, same_steps=True)
     split = run.split(store.labels(graph))
     steps = split.steps("test")
     if not steps:
-        return [run.validation(fitted) for fitted in run.manifest.models]
-    store.fill(workers, steps)
-    tables: list[list[pd.DataFrame]] = [[] for _ in run.manifest.models]
+        return [run.validation(fitted) for fitted in compared]
+    for on_arrival in {fitted.on_arrival for fitted in compared}:
+        store.fill(workers, steps, on_arrival)
+    tables: list[list[pd.DataFrame]] = [[] for _ in compared]
     unlabelled = split.lacks_licit("test")
     for step, results in zip(
         steps, workers.map(partial(_score, store, run), steps, "Testing"), strict=True
     ):
         label = split.targets(store.txs(step), step, "test", unlabelled=unlabelled)
         for table, rows in zip(tables, results, strict=True):
-            table.append(rows.assign(label=label)[label != UNKNOWN])
+            table.append(rows.assign(label=label)[(label != UNKNOWN) & rows["score"].notna()])
+    if not any(map(len, tables[0])):
+        raise TxsiftError(lacking_context(run, len(split.ids()["test"])))
     return [pd.concat(table, ignore_index=True) for table in tables]
 
 
 def _score(store: Store, run: Run, graph: Graph, step: int) -> list[pd.DataFrame]:
-    return [scored(store, run, step, fitted)[_COLUMNS] for fitted in run.manifest.models]
+    return [scored(store, run, step, fitted)[_COLUMNS] for fitted in compared_models(store, run)]
+
+
+def _without_context(store: Store, run: Run, split: Split) -> int:
+    """How many of the test's labelled transactions have no score."""
+    steps = (store.txs(step) for step in split.steps("test"))
+    return sum(
+        int((~has_context(txs, run.manifest.context) & (txs["label"] != UNKNOWN)).sum())
+        for txs in steps
+    )
 
 
 def evaluate(graph: Graph, store: Store, run: Run, workers: Workers | None = None) -> Evaluation:
@@ -58,6 +79,9 @@ def evaluate(graph: Graph, store: Store, run: Run, workers: Workers | None = Non
         "run": run.name,
         "model": run.main.name,
         "title": run.main.title,
+        "hindsight_days": None if run.main.on_arrival else manifest.window_days,
+        "on_arrival": run.main.on_arrival,
+        "without_context": _without_context(store, run, split),
         "split": split.kind,
         "optimistic": not (tested and temporal) or run.knows_labels_after(steps[0]),
         "until": manifest.until,
@@ -81,7 +105,7 @@ def evaluate(graph: Graph, store: Store, run: Run, workers: Workers | None = Non
         "drift": _drift(rows, validation, run, positives_only) if tested and temporal else None,
         "comparison": [
             {"model": fitted.name, "title": fitted.title, **metrics.summarise(table)}
-            for fitted, table in zip(manifest.models, tables, strict=True)
+            for fitted, table in zip(compared_models(store, run), tables, strict=True)
         ],
         "notes": manifest.notes,
         "stale": run.is_stale(graph),

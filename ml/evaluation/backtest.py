@@ -84,11 +84,13 @@ def backtest(
     labelled = sorted(map(int, labels["step"].unique()))
     usable = history.until(steps[-1] - delay)
     needed = sorted({*usable.steps(), *steps})
-    store.fill(workers, needed)
+    entry = models.entry(name, dated=bool(store.window_days))
+    store.fill(workers, needed, entry.on_arrival)
+    steps = [step for step in steps if len(store.txs(step))]  # others hold only context
+    needed = sorted({*usable.steps(), *steps})
     targets = replace(start, history=usable).target_history(store.txs)
     plan = _plan(steps, targets.changes, delay)
     _require_cases(targets, plan, start, graph.window_days)
-    entry = models.entry(name)
     model = entry.build(name, options.seed)
     refitter = model.refitter(store, start, targets, delay)
     for note in model.notes:
@@ -113,6 +115,8 @@ def backtest(
     result: BacktestPerformance = {
         "steps": steps,
         "span": span(steps, graph.window_days),
+        "on_arrival": entry.on_arrival,
+        "hindsight_days": None if entry.on_arrival else store.window_days,
         "label_delay": delay,
         "late_labels": history.late(),
         "fits": len(plan),

@@ -38,13 +38,16 @@ _AREAS: tuple[Rate, ...] = ("roc_auc", "pr_auc")
 class _Ranking:
     """Rows counted by distinct score, best first. One sort then serves every resample."""
 
-    def __init__(self, labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> None:
+    def __init__(
+        self, labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike, weights: ArrayLike | None
+    ) -> None:
         illicit, scores = np.asarray(labels) == ILLICIT, np.asarray(scores, np.float64)
         # Licit rows between two illicit scores are interchangeable, so they share one level.
         marks = np.unique(-scores[illicit])
         level = np.searchsorted(marks, -scores) + np.searchsorted(marks, -scores, "right")
         cell = (level * 2 + illicit) * 2 + np.asarray(alerts, bool)
-        self.counts = np.bincount(cell, minlength=8 * len(marks) + 4).reshape(-1, 2, 2)
+        counts = np.bincount(cell, weights, 8 * len(marks) + 4)
+        self.counts = counts.round().astype(np.int64).reshape(-1, 2, 2)
 
     def resampled(self, rng: np.random.Generator) -> NDArray[np.int64]:
         total = self.counts.sum()
@@ -77,21 +80,23 @@ def _share(part: float, total: float) -> float | None:
     return float(part / total) if total else None
 
 
-def measure(labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike) -> Metrics:
+def measure(
+    labels: ArrayLike, scores: ArrayLike, alerts: ArrayLike, weights: ArrayLike | None = None
+) -> Metrics:
     """The six metrics and the confusion matrix; None where one is undefined.
 
     PR-AUC is average precision, as in scikit-learn.
     """
-    return _measure(_Ranking(labels, scores, alerts).counts)
+    return _measure(_Ranking(labels, scores, alerts, weights).counts)
 
 
 def summarise(rows: pd.DataFrame) -> Summary:
     """`measure` of rows with `label`, `score` and `alert`, with 95% `intervals`.
 
     They are Wilson's for the shares, and bootstrapped for the areas. Where cases are not `enough`
-    for a verdict, there are none.
+    for a verdict, there are none. Rows of a sample have a `weight`.
     """
-    ranking = _Ranking(rows["label"], rows["score"], rows["alert"])
+    ranking = _Ranking(rows["label"], rows["score"], rows["alert"], rows.get("weight"))
     result = _measure(ranking.counts)
     tn, fp, fn, tp = result["tn"], result["fp"], result["fn"], result["tp"]
     if min(tp + fn, tn + fp) < ENOUGH_CASES:
@@ -148,7 +153,7 @@ def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[BudgetMetrics]:
     """
     results = []
     for budget in budgets:
-        result = measure(rows["label"], rows["score"], rows["rank"] <= budget)
+        result = measure(rows["label"], rows["score"], rows["rank"] <= budget, rows.get("weight"))
         results.append(
             BudgetMetrics(
                 alerts_per_step=budget,

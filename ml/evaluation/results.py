@@ -81,6 +81,8 @@ class Performance(Summary):
 
     steps: list[int]
     span: str
+    on_arrival: bool
+    hindsight_days: int | None  # of later transactions that a score of a dated step may have read
     positives_only: bool
     probabilities: bool
     per_step: list[StepSummary]
@@ -94,6 +96,7 @@ class Evaluation(Performance):
     run: str
     model: str
     title: str
+    without_context: int  # labelled transactions that have no score, and are left out
     split: Literal["temporal", "random"]
     optimistic: bool
     until: int

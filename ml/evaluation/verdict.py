@@ -2,9 +2,9 @@
 
 from cypher.dates import span
 from ml.evaluation.metrics import ENOUGH_CASES, TITLES, defined
-from ml.evaluation.results import Evaluation
+from ml.evaluation.results import Evaluation, Performance
 from ml.runs import Run
-from ml.scoring.scores import STALE
+from ml.scoring.scores import STALE, lacking_context
 
 COVERAGE_GAP = 0.1  # between the classes' shares of transactions with addresses
 
@@ -49,7 +49,17 @@ def verdict(result: Evaluation) -> list[str]:
         standing = "clearly less" if low > baseline_high else "and the two intervals overlap"
         standing = "clearly more" if high < baseline_low else standing
         sentences.append(f"{which}, {best['title']}, gets {best['pr_auc']:.2f}, {standing}.")
-    return sentences
+    return sentences + timing(result)
+
+
+def timing(result: Performance) -> list[str]:
+    """When the measured scores are given, if the steps have dates."""
+    if days := result["hindsight_days"]:
+        return [
+            f"These scores are given in hindsight, up to {days} day{'s' * (days != 1)} after a "
+            "transaction arrives, when its step is complete."
+        ]
+    return ["Each score is the one that its transaction gets on arrival."] * result["on_arrival"]
 
 
 def warnings(result: Evaluation, run: Run) -> list[str]:
@@ -83,6 +93,8 @@ def warnings(result: Evaluation, run: Run) -> list[str]:
             "Precision is therefore a lower bound, and recall at the alert budget is the figure "
             "to trust." + " Scores are a ranking, not probabilities." * run.manifest.positives_only
         )
+    if result["without_context"]:
+        sentences.append(lacking_context(run, result["without_context"]))
     coverage = result["address_coverage"]
     if coverage and all(counts["transactions"] for counts in coverage.values()):
         illicit, licit = (c["with_addresses"] / c["transactions"] for c in coverage.values())

@@ -7,22 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cypher import context
 from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.support.threads import each_step
+from ml.features.arrival import Arrivals, arrival_features
 from ml.splits.label_history import LabelHistory
-from ml.subgraph import AMOUNT_COLUMNS, HISTORY_COLUMNS, Subgraph
+from ml.subgraph import HISTORY_COLUMNS, TX_TYPES, Subgraph
 
 _LABEL_TYPES = {"id": "str", "step": "int64", "row": "float64", "label": "int64"}
-_TX_TYPES = {
-    "id": "str",
-    "row": "float64",
-    "hash": "str",
-    "time": "float64",
-    "label": "int64",
-    **dict.fromkeys(AMOUNT_COLUMNS, "float64"),
-}
 
 
 def feature_names(graph: Graph) -> tuple[str, ...]:
@@ -61,7 +55,7 @@ def subgraph(
     [raw] = found
 
     # Sort everything, so that no result depends on the order in which Neo4j stores it.
-    txs = _frame(raw["txs"], _TX_TYPES).sort_values("id")
+    txs = _frame(raw["txs"], TX_TYPES).sort_values("id")
     order = txs.index.to_numpy()
     position = np.argsort(order)
     names = feature_names(graph) if names is None else names
@@ -103,6 +97,21 @@ def subgraphs(
     derive(graph)  # in this thread, which may hold the writer's lock
     names = feature_names(graph) if names is None else names
     return each_step(lambda step: subgraph(graph, step, scope, names), steps, threads=2)
+
+
+def arrivals(graph: Graph, hashes: Sequence[str], names: tuple[str, ...]) -> Arrivals:
+    """These transactions as they were on arrival, with the supplied columns `names`.
+
+    Training, evaluation and live scoring all get their features from here.
+    """
+    found = context.read(graph, hashes)
+    columns = {step.step: list(step.features) for step in graph.steps()} if names else {}
+    supplied = np.full((len(found.txs), len(names)), np.nan, np.float32)
+    steps = np.array([tx.step for tx in found.txs], np.int64)
+    for step in columns.keys() & set(steps.tolist()):
+        rows = [tx.features for tx in found.txs if tx.step == step]
+        supplied[steps == step] = _features(rows, columns[step], names)
+    return arrival_features(found, pd.DataFrame(supplied, columns=names))
 
 
 def _frame(rows: list[list[Any]], types: dict[str, str]) -> pd.DataFrame:

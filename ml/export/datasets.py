@@ -97,7 +97,8 @@ def _features(subgraph: Subgraph) -> pd.DataFrame:
 
 
 def _tables(subgraph: Subgraph, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    txs, adds, edges = subgraph.txs, subgraph.adds, subgraph.edges
+    txs = subgraph.txs.drop(columns=["verdict", "hops", "history"])
+    adds, edges = subgraph.adds, subgraph.edges
     ids, flows, parents = txs["id"].array, subgraph.flows, subgraph.parents
     inside = {"source": ids[flows["source"]], "target": ids[flows["target"]]}
     earlier = {"source": parents["parent_id"].array, "target": ids[parents["tx"]]}

@@ -2,7 +2,7 @@
 
 import math
 
-from ml.features import labels, local_catalogue, neighbourhoods
+from ml.features import arrival_catalogue, arrival_labels, labels, local_catalogue, neighbourhoods
 from ml.features.feature import MAGNN, SUPPLIED, Feature
 from ml.features.wording import Sentence, number
 
@@ -27,6 +27,8 @@ CATALOGUE = {
         *neighbourhoods.FEATURES,
         *labels.FEATURES,
         MAGNN_LOGIT,
+        *arrival_catalogue.FEATURES,
+        *arrival_labels.FEATURES,
     )
 }
 

@@ -95,9 +95,10 @@ def _evidence_feature(name: str, when: str, kind: str, where: str) -> Feature:
     return Feature(name, title, LABELS, Sentence(some, unknown=none, none=none))
 
 
-def _share_reason(prefix: str, value: float, inputs: Mapping[str, float]) -> str:
+def _share_reason(
+    prefix: str, when: str, where: str, value: float, inputs: Mapping[str, float]
+) -> str:
     """The model's input is smoothed towards a prior of 0.1. This states only what was observed."""
-    when, where = _COUNTED[prefix]
     illicit = inputs[f"{prefix}_illicit"]
     evidence = illicit + inputs[f"{prefix}_other"]
     if not evidence > 0:  # or NaN, where the transaction has no peers
@@ -107,20 +108,31 @@ def _share_reason(prefix: str, value: float, inputs: Mapping[str, float]) -> str
     return f"Of the {when} labelled transactions {where}, {share} were illicit{caveat}"
 
 
-FEATURES = tuple(
-    feature
-    for prefix, (when, where) in _COUNTED.items()
-    for feature in (
+def described(prefix: str, when: str, where: str) -> tuple[Feature, ...]:
+    """The entries of the three columns that `with_share` gives."""
+    return (
         _evidence_feature(f"{prefix}_illicit", when, "illicit", where),
         _evidence_feature(f"{prefix}_other", when, "non-illicit", where),
         Feature(
             f"{prefix}_share",
             f"illicit share of {when} labelled transactions {where}",
             LABELS,
-            partial(_share_reason, prefix),
+            partial(_share_reason, prefix, when, where),
         ),
     )
-)
+
+
+def as_evidence(labels: Values) -> Values:
+    """The last axis counts illicit and other labels. One gives 0.5, and any number under 1."""
+    return labels / (labels.sum(axis=-1, keepdims=True) + 1)
+
+
+def with_share(evidence: Values) -> Values:
+    illicit, other = evidence.T
+    return np.column_stack([illicit, other, (illicit + 0.001) / (illicit + other + 0.01)])
+
+
+FEATURES = tuple(one for prefix, words in _COUNTED.items() for one in described(prefix, *words))
 LABELLED = tuple(feature.name for feature in FEATURES)
 
 
@@ -151,16 +163,11 @@ def label_window(labelled_steps: Sequence[int], step: int, known_until: int) -> 
 def label_features(subgraph: Subgraph, history: Sequence[AddressLabels]) -> pd.DataFrame:
     """A float32 row for each transaction, from the steps of its `label_window`, in order."""
     hops = Hops(subgraph)
-    labels = _decayed_labels(_hashes(subgraph), history)
-    # One label gives evidence of 0.5, and any number of labels less than 1.
-    evidence = labels / (labels.sum(axis=-1, keepdims=True) + 1)
+    evidence = as_evidence(_decayed_labels(_hashes(subgraph), history))
     found = {}
     for name, lookup in LOOKUPS.items():
         spread = evidence[int(lookup.recent), :, list(ROUTES).index(lookup.spread)]
-        illicit, other = ROUTES[lookup.collect].gather(hops, spread).T
-        found[name] = np.column_stack(
-            [illicit, other, (illicit + 0.001) / (illicit + other + 0.01)]
-        )
+        found[name] = with_share(ROUTES[lookup.collect].gather(hops, spread))
     for peers in _PEERS:
         for name in _AVERAGED:
             found[f"{peers}_{name}"] = NEIGHBOURHOODS[peers].walk.average(hops, found[name])

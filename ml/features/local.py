@@ -16,16 +16,16 @@ _SIDES = {"sender": "senders", "receiver": "receivers"}
 
 def local_features(subgraph: Subgraph, hops: Hops) -> dict[str, Values]:
     return {
-        **_amounts(subgraph),
+        **amounts(subgraph.txs, subgraph.edges),
         **_addresses(subgraph, hops),
         **_metapaths(subgraph, hops),
         **_shape(subgraph, hops),
     }
 
 
-def _amounts(subgraph: Subgraph) -> dict[str, Values]:
-    given = {name: subgraph.txs[name].to_numpy(np.float64) for name in AMOUNT_COLUMNS}
-    edges = subgraph.edges
+def amounts(txs: pd.DataFrame, edges: pd.DataFrame) -> dict[str, Values]:
+    """The two frames are as in a Subgraph."""
+    given = {name: txs[name].to_numpy(np.float64) for name in AMOUNT_COLUMNS}
     outputs = edges.loc[~edges["spends"] & edges["value"].notna(), ["tx", "value"]]
     outputs = outputs.assign(
         round=(outputs["value"] % ROUND == 0) & (outputs["value"] > 0),
@@ -34,7 +34,7 @@ def _amounts(subgraph: Subgraph) -> dict[str, Values]:
     by_tx = outputs.groupby("tx")
 
     def column(values: pd.Series[float]) -> Values:
-        return np.asarray(values.reindex(range(len(subgraph.txs))), np.float64)
+        return np.asarray(values.reindex(range(len(txs))), np.float64)
 
     return {
         **given,

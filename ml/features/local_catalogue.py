@@ -189,7 +189,7 @@ _SHAPE: Entries = {
 _GROUP_SIZES = ("peeling_chain", "dispersal_tree", "new_address_cluster")
 
 
-def _features(group: str, entries: Entries) -> list[Feature]:
+def described(group: str, entries: Entries) -> list[Feature]:
     return [
         Feature(
             name,
@@ -214,8 +214,8 @@ def _of_side(side: str) -> Entries:
 
 
 FEATURES = (
-    *_features(AMOUNTS, _AMOUNTS),
-    *_features(ADDRESSES, _ADDRESS_COUNTS | _of_side("sender") | _of_side("receiver")),
-    *_features(METAPATHS, _METAPATHS),
-    *_features(SHAPE, _SHAPE),
+    *described(AMOUNTS, _AMOUNTS),
+    *described(ADDRESSES, _ADDRESS_COUNTS | _of_side("sender") | _of_side("receiver")),
+    *described(METAPATHS, _METAPATHS),
+    *described(SHAPE, _SHAPE),
 )

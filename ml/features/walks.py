@@ -122,7 +122,7 @@ def _over_known(gather: Callable[[Values], Values], values: Values) -> Values:
     return ratio(sums, weights)
 
 
-def ratio(part: Values, whole: Values) -> Values:
+def ratio(part: Values, whole: NDArray[np.number]) -> Values:
     """NaN where `whole` is 0 or unknown."""
     result: Values = np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
     return result

@@ -20,7 +20,8 @@ class Sentence:
     """A format string, with other sentences for an unknown value and for the value `none_at`.
 
     Its fields are the value as a number `n`, as a `percent`, and from satoshis in `btc`; the plural
-    endings `s` and `es`; and `direction`, for an address's share of outgoing transactions.
+    endings `s` and `es`, and `are`; a time from `hours`; and `direction`, for an address's
+    share of outgoing transactions.
     """
 
     text: str
@@ -38,10 +39,18 @@ class Sentence:
             n=number(value),
             s="s" * plural,
             es="es" * plural,
+            are="are" if plural else "is",
+            hours=_duration(value),
             percent=percent(value),
             btc=f"{value / SATOSHIS:,.8f}".rstrip("0").rstrip(".") + " BTC",
             direction=_direction(value),
         )
+
+
+def _duration(hours: float) -> str:
+    count, unit = (hours * 60, "minute") if hours < 2 else (hours, "hour")
+    count, unit = (hours / 24, "day") if hours >= 48 else (count, unit)
+    return f"{count:,.0f} {unit}{'s' * (round(count) != 1)}"
 
 
 def _direction(outgoing: float) -> str:

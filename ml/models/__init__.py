@@ -1,7 +1,7 @@
 """The models that `ml train --model` can name. Each is imported only when it is chosen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -19,6 +19,7 @@ class ModelEntry:
     factory: str  # "module:Class", called with the model's name and a seed
     baselines: tuple[str, ...] = ()  # trained beside it, for the report to compare it with
     without_addresses: str | None = None  # the model to train instead, if this one needs them
+    on_arrival: bool = False  # whether it is an ArrivalModel
 
     @property
     def build(self) -> Callable[[str, int], Model]:
@@ -27,10 +28,17 @@ class ModelEntry:
 
 _papers = partial(ModelEntry, factory="ml.models.papers:PaperModel")
 
+_BASELINES = (f"magnn+{PAPER_FOREST}", PAPER_FOREST)
+_HINDSIGHT = ModelEntry(
+    "boosted detector", "ml.models.detector.hindsight:HindsightDetector", _BASELINES
+)
+_ON_ARRIVAL = ModelEntry(
+    "boosted detector", "ml.models.detector.on_arrival:ArrivalDetector", _BASELINES, on_arrival=True
+)
+
 MODELS = {
-    DEFAULT_MODEL: ModelEntry(
-        "boosted detector", "ml.models.detector:Detector", (f"magnn+{PAPER_FOREST}", PAPER_FOREST)
-    ),
+    DEFAULT_MODEL: _HINDSIGHT,  # but see `entry`
+    "hindsight": _HINDSIGHT,
     **{name: _papers(classifier.title) for name, classifier in CLASSIFIERS.items()},
 }
 
@@ -62,8 +70,13 @@ def check(name: str) -> None:
             ENCODERS[encoder].network()
 
 
-def entry(name: str) -> ModelEntry:
+def entry(name: str, dated: bool = False) -> ModelEntry:
+    """On a `dated` graph the default model scores on arrival, and every other in hindsight."""
     name = canonical(name)
+    if dated:
+        found = entry(name)
+        late = replace(found, title=f"{found.title}, in hindsight")
+        return _ON_ARRIVAL if name == DEFAULT_MODEL else late
     if name in MODELS:
         return MODELS[name]
     from ml.encoders import ENCODERS

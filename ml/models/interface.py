@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
+from ml.features.arrival import Arrivals
 from ml.splits import Split
 from ml.splits.target_history import TargetHistory
 from ml.store import Store
@@ -134,3 +135,11 @@ class Model(Protocol):
         ...
 
     def load(self, folder: Path) -> None: ...
+
+
+class ArrivalModel(Model, Protocol):
+    """A model that can score any transactions by themselves, without the rest of their step."""
+
+    def score_arrivals(self, batch: Arrivals) -> Scores: ...
+
+    def explain_arrivals(self, batch: Arrivals) -> ShapValues: ...

@@ -12,7 +12,7 @@ from ml.report.metric_tables import Rows, records, step_name
 from ml.report.neighbourhood import picture
 from ml.runs import Run
 from ml.scoring.reasons import top_reasons
-from ml.scoring.scores import scored, unseen_steps
+from ml.scoring.scores import scored, unseen_steps, with_open_alerts
 from ml.store import Store
 from ml.store.workers import Workers
 from ml.subgraph import ILLICIT, LICIT, SATOSHIS
@@ -31,9 +31,9 @@ class TopAlerts:
 
 
 def top_alerts(graph: Graph, store: Store, run: Run, workers: Workers) -> TopAlerts:
-    """The highest scores, leaving out the transactions whose labels the model was given."""
+    """The highest open alerts, leaving out the transactions whose labels the model was given."""
     steps, labelled = unseen_steps(store, run), run.split(store.labels(graph)).rows
-    store.fill(workers, steps)
+    run.fill(store, workers, steps)
     trained_on = labelled[labelled["part"] != "test"]
     count, best = 0, pd.DataFrame()
     found = workers.map(partial(_alerts, store, run), steps, "Finding alerts")
@@ -43,6 +43,7 @@ def top_alerts(graph: Graph, store: Store, run: Run, workers: Workers) -> TopAle
         best = pd.concat([best, new]).nlargest(TOP, "score")
     if best.empty:
         return TopAlerts(steps, count, [])
+    store.fill(workers, set(best["step"].tolist()).difference(store.too_large(steps)))
     table = pd.concat(
         _described(store, run, step, best.index[best["step"] == step].to_numpy())
         for step in best["step"].unique().tolist()
@@ -52,12 +53,13 @@ def top_alerts(graph: Graph, store: Store, run: Run, workers: Workers) -> TopAle
 
 
 def _alerts(store: Store, run: Run, graph: Graph, step: int) -> pd.DataFrame:
-    rows = scored(store, run, step)
+    rows = with_open_alerts(scored(store, run, step), store, run)
     return rows.loc[rows["alert"], ["id", "step", "score"]]
 
 
 def _described(store: Store, run: Run, step: int, positions: NDArray[np.int64]) -> pd.DataFrame:
-    rows, subgraph = scored(store, run, step), store.subgraph(step)
+    rows = with_open_alerts(scored(store, run, step), store, run)
+    subgraph = None if store.too_large([step]) else store.subgraph(step)
     chosen = rows.iloc[positions]
     return pd.DataFrame(
         {
@@ -67,6 +69,8 @@ def _described(store: Store, run: Run, step: int, positions: NDArray[np.int64]) 
             "label": [_LABELS.get(label, "none") for label in chosen["label"]],
             "BTC": (chosen["value"] / SATOSHIS).tolist(),
             "reasons": top_reasons(run.model().explain(store, step, positions)),
-            "neighbourhood": [picture(subgraph, rows, tx) for tx in positions.tolist()],
+            "neighbourhood": [
+                subgraph and picture(subgraph, rows, tx) for tx in positions.tolist()
+            ],
         }
     )

@@ -9,7 +9,7 @@ MODEL.validation.parquet    its scores on validation, from before the refit
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,19 +21,22 @@ from typing import Annotated
 import pandas as pd
 from pydantic import BaseModel, Field, StringConstraints
 
+from cypher.context import Depth
 from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import models
 from ml.models.interface import Findings, Model
 from ml.options import TrainOptions
+from ml.runs import current
 from ml.runs.alerts import AlertRule
 from ml.splits import Split
 from ml.store import Store
+from ml.store.workers import Workers
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 
 
@@ -57,6 +60,7 @@ class FittedModel(BaseModel):
     rule: AlertRule
     probabilities: bool
     findings: Findings
+    on_arrival: bool = False
 
 
 class Manifest(BaseModel):
@@ -76,6 +80,11 @@ class Manifest(BaseModel):
     data_digest: str
     feature_names: tuple[str, ...]
     window_days: int | None
+    # Of a dated graph: the context that a transaction needs for a score, and the share of the
+    # training rows that lacked a parent all the same.
+    context: Depth | None = None
+    lacking_parents: float | None = None
+    last_step_size: int | None = None  # of step `until`
     models: list[FittedModel] = Field(min_length=1)  # the run's own, then its baselines
     notes: list[str]
     files: dict[str, str]  # the SHA-256 of every other file
@@ -90,11 +99,12 @@ class Run:
 
     @classmethod
     def open(cls, runs: Path, name: str | None = None) -> Run:
-        """The run in `runs` with this name, or the one at this path; by default the latest."""
+        """The run in `runs` with this name, or the one at this path; by default the current one."""
         names = saved_runs(runs)
         if name is None and not names:
             raise TxsiftError(f"there is no saved run in {runs}; make one with `txsift ml train`")
-        folder = runs / names[-1] if name is None else runs / name if name in names else Path(name)
+        name = name or current.name(runs, names)
+        folder = runs / name if name in names else Path(name)
         if not (folder / MANIFEST).is_file():
             raise TxsiftError(f"there is no run {name!r}; `txsift ml runs` lists the saved ones")
         with _reading(folder):
@@ -118,8 +128,20 @@ class Run:
         return self.manifest.models[0]
 
     def model(self, fitted: FittedModel | None = None) -> Model:
+        fitted = fitted or self.main
         with _reading(self.folder):
-            return _load(self.folder, (fitted or self.main).name, self.manifest.options.seed)
+            return _load(self.folder, fitted.name, fitted.on_arrival, self.manifest.options.seed)
+
+    def fill(self, store: Store, workers: Workers, steps: Iterable[int]) -> None:
+        """Read what its own model needs of these steps."""
+        store.fill(workers, steps, self.main.on_arrival)
+
+    def until_in(self, store: Store) -> int:
+        """The last step that it was trained on, among the store's, which may be of any length."""
+        manifest = self.manifest
+        if not (manifest.window_days and store.window_days):
+            return manifest.until
+        return ((manifest.until + 1) * manifest.window_days - 1) // store.window_days
 
     def validation(self, fitted: FittedModel) -> pd.DataFrame:
         with _reading(self.folder):
@@ -146,8 +168,11 @@ class Run:
         """Whether the steps that it was trained on, or their labels, have changed since."""
         return data_digest(graph.digests(), self.manifest.until) != self.manifest.data_digest
 
-    def check(self, graph: Graph, store: Store) -> None:
-        """Refuse damaged files, and a graph on which this run's scores would be meaningless."""
+    def check(self, graph: Graph, store: Store, same_steps: bool = False) -> None:
+        """Refuse damaged files, and a graph on which this run's scores would be meaningless.
+
+        A score on arrival is the same for steps of any length, unless `same_steps` are needed.
+        """
         with _reading(self.folder):
             if changed := self.manifest.files.items() - checksums(self.folder).items():
                 raise ValueError(f"{min(changed)[0]} is missing or has changed")
@@ -160,10 +185,11 @@ class Run:
                     f"feature column {column} is {trained} in run {self.name} and {present} in "
                     f"the graph; load the same columns, or {advice}"
                 )
-        if self.manifest.window_days != graph.window_days:
+        any_length = self.main.on_arrival and store.window_days and not same_steps
+        if self.manifest.window_days != store.window_days and not any_length:
             trained, present = (
                 "numbered steps" if days is None else f"steps of {days} days"
-                for days in (self.manifest.window_days, graph.window_days)
+                for days in (self.manifest.window_days, store.window_days)
             )
             raise TxsiftError(f"run {self.name} has {trained} and the graph {present}; {advice}")
 
@@ -180,18 +206,20 @@ class RunSummary:
     trained_on: str
     split: str
     seed: int
+    current: bool
 
 
 def describe_runs(runs: Path) -> list[RunSummary]:
-    rows = []
-    for name in saved_runs(runs):
+    rows, names = [], saved_runs(runs)
+    for name in names:
         try:
             run = Run.open(runs, name)
         except TxsiftError as error:  # one damaged run must not hide the others
             log.warning("%s", error)
             continue
         options = run.manifest.options
-        rows.append(RunSummary(name, run.main.name, run.trained_on, options.split, options.seed))
+        facts = (run.main.name, run.trained_on, options.split, options.seed)
+        rows.append(RunSummary(name, *facts, name == current.name(runs, names)))
     return rows
 
 
@@ -209,8 +237,8 @@ def checksums(folder: Path) -> dict[str, str]:
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, name: str, seed: int) -> Model:
-    model = models.entry(name).build(name, seed)
+def _load(folder: Path, name: str, on_arrival: bool, seed: int) -> Model:
+    model = models.entry(name, dated=on_arrival).build(name, seed)
     model.load(folder / name)
     return model
 

@@ -29,6 +29,7 @@ class AlertRule:
         scores: ArrayLike,
         per_step: int | None = None,
         positives_only: bool = False,
+        weights: ArrayLike | None = None,
     ) -> AlertRule:
         """The threshold with the best F1, among those that flag at most half the licit rows.
 
@@ -37,7 +38,7 @@ class AlertRule:
         """
         levels, level = np.unique(-np.asarray(scores, np.float64), return_inverse=True)
         found = np.bincount(level, np.asarray(labels) == ILLICIT).cumsum()
-        raised = np.bincount(level).cumsum()
+        raised = np.bincount(level, weights).cumsum()
         merit = found**2 / raised if positives_only else found / (raised + found[-1])
         # A weak model gets its best F1 by alerting on everything, which helps nobody.
         useful = raised - found <= (raised[-1] - found[-1]) / 2
@@ -53,7 +54,9 @@ class AlertRule:
 
     def among(self, scores: NDArray[np.float64], rank: NDArray[np.int64]) -> NDArray[np.bool_]:
         """For any transactions, given each one's rank within its step."""
-        return scores >= self.threshold if self.per_step is None else rank <= self.per_step
+        if self.per_step is None:
+            return scores >= self.threshold
+        return (rank <= self.per_step) & ~np.isnan(scores)
 
     def __str__(self) -> str:
         if self.per_step is None:
@@ -61,10 +64,11 @@ class AlertRule:
         return f"the {self.per_step:,} highest scores of each step"
 
 
-def ranks(scores: NDArray[np.float64]) -> NDArray[np.int64]:
-    """1 for the highest score. Ties go to the earlier row."""
-    rank = np.empty(len(scores), np.int64)
-    rank[np.argsort(-scores, kind="stable")] = np.arange(1, len(scores) + 1)
+def ranks(scores: NDArray[np.float64], weights: ArrayLike | None = None) -> NDArray[np.int64]:
+    """1 for the highest score. Ties go to the earlier row. In a sample, rows have `weights`."""
+    rank, order = np.empty(len(scores), np.int64), np.argsort(-scores, kind="stable")
+    counts = np.ones(len(scores)) if weights is None else np.asarray(weights)[order]
+    rank[order] = counts.cumsum().round()
     return rank
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,21 @@ import pandas as pd
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.queries import query
+from ml import export
 from ml.features import describe
+from ml.models.context import has_context
 from ml.models.interface import ShapValues
 from ml.runs import Run
+from ml.scoring import arrivals
 from ml.scoring.reasons import Contribution, contributions
-from ml.scoring.scores import score_warnings, scored, unseen_steps
+from ml.scoring.scores import (
+    filling_step,
+    lacking_context,
+    score_warnings,
+    scored,
+    unseen_steps,
+    with_open_alerts,
+)
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 
@@ -24,6 +34,7 @@ if TYPE_CHECKING:
 
 SAMPLE = 500  # transactions, as in the leakage paper
 SAMPLED_STEPS = 16
+MAX_RANKED = 10_000  # transactions in a step
 ATTENDED = 5  # how many of the addresses and neighbours that MAGNN attends to are listed
 
 
@@ -60,7 +71,8 @@ class ExplainedScore:
     """One transaction's score, which is number `rank` of the `of` in its step, and its reasons.
 
     `output`, the model's raw output, is `base` plus the contributions of all features. `query`
-    draws the transaction in Neo4j Browser.
+    draws the transaction in Neo4j Browser. A score on arrival has no `rank` in a large step, all
+    of which would have to be scored for it.
     """
 
     run: str
@@ -68,7 +80,8 @@ class ExplainedScore:
     step: int
     score: float
     alert: bool
-    rank: int
+    verdict: bool
+    rank: int | None
     of: int
     base: float
     output: float
@@ -110,7 +123,7 @@ def sample_shap(graph: Graph, store: Store, run: Run, workers: Workers | None = 
         run.check(graph, store)
         steps = unseen_steps(store, run)
         steps = steps[:: -(-len(steps) // SAMPLED_STEPS)]
-        store.fill(workers or InProcess(graph), steps)
+        run.fill(store, workers or InProcess(graph), steps)
         sizes = [len(store.txs(step)) for step in steps]
         rng = np.random.default_rng(run.manifest.options.seed)
         counts = rng.multivariate_hypergeometric(sizes, min(SAMPLE, sum(sizes)))
@@ -130,7 +143,12 @@ def shap_of(graph: Graph, store: Store, run: Run, transactions: Sequence[str]) -
     if isinstance(transactions, str) or not len(transactions):
         raise TxsiftError("give the transactions to explain as a list of one or more ids or hashes")
     run.check(graph, store)
-    found = pd.DataFrame([_find(graph, store, tx) for tx in transactions], columns=["id", "step"])
+    found = pd.DataFrame([_find(graph, store, tx) for tx in transactions])
+    if run.main.on_arrival:
+        batch = export.arrivals(graph, found["hash"].tolist(), store.feature_names)
+        if lacking := int((~has_context(batch.txs, run.manifest.context)).sum()):
+            raise TxsiftError(lacking_context(run, lacking))
+        return arrivals.model_of(run).explain_arrivals(batch)
     steps = sorted(found["step"].unique().tolist())
     store.fill(InProcess(graph), steps)
     parts = []
@@ -157,20 +175,31 @@ def drivers(
 def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> ExplainedScore:
     """The score of the transaction with this id or hash, its reasons, and MAGNN's attention."""
     values = shap_of(graph, store, run, [tx])
-    tx, step = _find(graph, store, tx)
-    rows = scored(store, run, step)
+    tx, step, hash = _find(graph, store, tx)
+    if is_ranked := not run.main.on_arrival or store.sizes[step] <= MAX_RANKED:
+        run.fill(store, InProcess(graph), [step])
+        rows = with_open_alerts(scored(store, run, step), store, run)
+        rows["alert"] &= run.main.on_arrival or step != filling_step(graph)
+    else:
+        [rows] = arrivals.scored(store, run, export.arrivals(graph, [hash], store.feature_names))
+        if run.main.rule.per_step:
+            stored = graph.read("scores/open_alerts", step=step, run=run.name)
+            rows["alert"] = any(alert["id"] == tx for alert in stored)
     [position] = np.flatnonzero(rows["id"] == tx).tolist()
+    row = rows.iloc[position]
+    if np.isnan(row["score"]):
+        raise TxsiftError(lacking_context(run, 1))
     attention = run.model().attention(store, step, position)
     addresses, neighbours = ([], []) if attention is None else _attended(attention, tx)
-    row = rows.iloc[position]
     return ExplainedScore(
         run=run.name,
         id=tx,
         step=step,
         score=float(row["score"]),
         alert=bool(row["alert"]),
-        rank=int(row["rank"]),
-        of=len(rows),
+        verdict=bool(row["verdict"]),
+        rank=int(row["rank"]) if is_ranked else None,
+        of=len(rows) if is_ranked else store.sizes[step],
         base=float(values.base),
         output=float(values.base + values.contributions.sum()),
         contributions=contributions(values, top),
@@ -182,12 +211,20 @@ def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> Expl
     )
 
 
-def _find(graph: Graph, store: Store, tx: str) -> tuple[str, int]:
-    """The id and step of the transaction with this id or hash."""
+class _Found(NamedTuple):
+    id: str
+    step: int
+    hash: str
+
+
+def _find(graph: Graph, store: Store, tx: str) -> _Found:
+    """The transaction with this id or hash."""
     found = graph.read("scores/find", id=tx.strip())
     if not found or found[0]["step"] not in store.digests:
         raise TxsiftError(f"the graph has no transaction with the id or hash {tx!r}; load it first")
-    return found[0]["id"], found[0]["step"]
+    if found[0].pop("context"):
+        raise TxsiftError(f"{tx!r} is only another's context; to score it, `txsift scrape` it")
+    return _Found(**found[0])
 
 
 def _attended(

@@ -1,140 +1,106 @@
-"""A run's scores for whole steps: into a CSV, and onto the graph's nodes."""
+"""A run's scores for whole steps, and which of them are open alerts."""
 
-import logging
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import partial
-from pathlib import Path
-from typing import TypedDict
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from cypher.dates import span
-from cypher.errors import ChangedGraphError
+from cypher.dates import DAY, bounds, span
 from cypher.graph import Graph
-from ml.outputs import check_file
+from ml.models.context import has_context
 from ml.runs import FittedModel, Run
-from ml.runs.alerts import ranks, write_csv
-from ml.scoring.reasons import top_reasons
+from ml.runs.alerts import ranks
 from ml.store import Store
-from ml.store.workers import InProcess, Workers
-from ml.subgraph import SATOSHIS
-
-log = logging.getLogger(__name__)
+from ml.subgraph import UNKNOWN
 
 STALE = "The training steps or their labels have changed since this run; train again to use them."
-
-
-class ScoreSummary(TypedDict):
-    """What `score` did. `file` is the CSV, if one was written."""
-
-    run: str
-    steps: list[int]
-    transactions: int
-    alerts: int
-    file: str | None
-    warnings: list[str]
+COMPLETE_WITHIN = 1 / 14  # of a step's length: how near its end its newest transaction must be
 
 
 def scored(store: Store, run: Run, step: int, fitted: FittedModel | None = None) -> pd.DataFrame:
-    """`store.txs(step)` with `step`, `score`, `rank` and `alert`, by one of the run's models."""
-    fitted = fitted or run.main
+    """`store.txs(step)` with `step`, `score`, `rank` and `alert`, by one of the run's models.
+
+    A transaction that lacks the context that the run was trained with has NaN for its score.
+    """
+    fitted, txs = fitted or run.main, store.txs(step)
     key = f"scores-{run.name}-{fitted.name}-{step}"
-    scores = store.memo(key, lambda: run.model(fitted).score(store, step))
-    alerts = fitted.rule.alerts(scores)
-    return store.txs(step).assign(step=step, score=scores, rank=ranks(scores), alert=alerts)
+    scores = store.memo(key, lambda: run.model(fitted).score(store, step)) if len(txs) else []
+    scores = np.where(has_context(txs, run.manifest.context), scores, np.nan)
+    return txs.assign(step=step, score=scores, rank=ranks(scores), alert=fitted.rule.alerts(scores))
+
+
+def with_open_alerts(rows: pd.DataFrame, store: Store, run: Run) -> pd.DataFrame:
+    """Scored rows of one step, in order of id, with an `alert` only where a decision is still due.
+
+    A verdict closes an alert, and so does a label of the steps that the run was trained on. A data
+    set's labels of later steps do not, since they are what its alerts are measured against.
+    """
+    learned = (rows["label"] != UNKNOWN) & (rows["step"] <= run.until_in(store))
+    if run.manifest.options.split == "random":
+        learned &= False
+    scores = rows["score"].mask(rows["verdict"] | learned).to_numpy()
+    return rows.assign(alert=run.main.rule.alerts(scores))
+
+
+def filling_step(graph: Graph) -> int | None:
+    """The last step of a dated graph, if more of its transactions are to be expected."""
+    if not (days := graph.window_days):
+        return None
+    newest = graph.read("arrivals/newest")[0]["time"]
+    step = int(newest // (days * DAY))
+    _, end = bounds(step, days)
+    too_early = (
+        end - newest > COMPLETE_WITHIN * days * DAY or end > pd.Timestamp.now("UTC").timestamp()
+    )
+    return step if too_early else None
 
 
 def unseen_steps(store: Store, run: Run) -> list[int]:
-    """The steps after the run's training or, where there are none, all of them."""
-    return [step for step in store.steps if step > run.manifest.until] or store.steps
+    """The steps that are new to the run: those after its training, and its last if that has grown.
 
-
-def score(
-    graph: Graph,
-    store: Store,
-    run: Run,
-    steps: Sequence[int] | None = None,
-    out: Path | None = None,
-    workers: Workers | None = None,
-) -> ScoreSummary:
-    """Score every transaction of `steps`, write the nodes and the CSV `out`, and return counts."""
-    workers = workers or InProcess(graph)
-    steps = unseen_steps(store, run) if steps is None else steps
-    if out is not None:
-        check_file(out, "CSV")
-    run.check(graph, store)
-    store.fill(workers, steps)  # before taking the lock, which a worker's export may need
-    counts: Counter[str] = Counter()
-
-    def written() -> Iterator[pd.DataFrame]:
-        explained = workers.map(partial(_with_reasons, store, run), steps, "Scoring")
-        for rows in explained:
-            _write_nodes(graph, run, rows)
-            counts.update(transactions=len(rows), alerts=int(rows["alert"].sum()))
-            yield _for_csv(rows)
-
-    with graph.writer():
-        if not store.digests.items() <= graph.digests().items():  # new steps do no harm
-            raise ChangedGraphError
-        if out is None:
-            for _ in written():
-                pass
-        else:
-            write_csv(out, written())
-    return {
-        "run": run.name,
-        "steps": list(steps),
-        "transactions": counts["transactions"],
-        "alerts": counts["alerts"],
-        "file": None if out is None else str(out),
-        "warnings": score_warnings(graph, store, run, steps),
-    }
+    Where there are none it is the last step or, after a random split, all of them.
+    """
+    until, size = run.until_in(store), run.manifest.last_step_size
+    has_grown = size is not None and store.sizes.get(until, 0) > size
+    new = [step for step in store.steps if step > until or (step == until and has_grown)]
+    return new or (store.steps if run.manifest.options.split == "random" else store.steps[-1:])
 
 
 def score_warnings(graph: Graph, store: Store, run: Run, steps: Sequence[int]) -> list[str]:
     """Reasons to distrust the run's scores for these steps."""
     warnings, manifest = [], run.manifest
-    if seen := [step for step in steps if step <= manifest.until]:
+    if seen := [step for step in steps if step <= run.until_in(store)]:
         warnings.append(
-            f"The model was trained on labels of {span(seen, graph.window_days)}, so scores there "
+            f"The model was trained on labels of {span(seen, store.window_days)}, so scores there "
             "are no test of it."
         )
-    lacking = [step for step in steps if not store.has_addresses([step])]
-    if lacking and manifest.with_addresses:
-        warnings.append(
-            f"The model relies on addresses, and {len(lacking)} of the steps have none "
-            f"(within {span(lacking, graph.window_days)}). Load or scrape them, then score again."
-        )
+    if not run.main.on_arrival:
+        lacking = [s for s in steps if len(store.txs(s)) and not store.has_addresses([s])]
+        if lacking and manifest.with_addresses:
+            warnings.append(
+                f"The model relies on addresses, and {len(lacking)} of the steps have none (within "
+                f"{span(lacking, store.window_days)}). Load or scrape them, then score again."
+            )
+        if (filling := filling_step(graph)) in steps:
+            warnings.append(
+                f"The step of {span([filling], store.window_days)} is still filling. This model "
+                "reads whole steps, so its scores there will change, and none is an alert."
+            )
     if run.is_stale(graph):
         warnings.append(STALE)
     return warnings
 
 
-def _with_reasons(store: Store, run: Run, graph: Graph, step: int) -> pd.DataFrame:
-    rows = scored(store, run, step)
-    alerts = np.flatnonzero(rows["alert"])
-    words = np.full(len(rows), None, object)
-    if len(alerts):
-        explanation = run.model().explain(store, step, alerts)
-        words[alerts] = ["; ".join(top) for top in top_reasons(explanation)]
-    return rows.assign(reasons=words)
-
-
-def _write_nodes(graph: Graph, run: Run, rows: pd.DataFrame) -> None:
-    columns = {f"{name}s": rows[name].tolist() for name in ("id", "score", "alert")}
-    alerts = rows[rows["alert"]]
-    words = dict(zip(alerts["id"], alerts["reasons"], strict=True))
-    graph.write("scores/write", run=run.name, reasons=words, **columns)
-
-
-def _for_csv(rows: pd.DataFrame) -> pd.DataFrame:
-    """Highest score first, in a spreadsheet's units."""
-    rows = rows.sort_values("rank")
-    time = pd.to_datetime(rows["time"].astype(float), unit="s")
-    return rows[["id", "step", "score", "alert", "hash"]].assign(
-        time=time.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
-        amount_btc=(rows["value"] / SATOSHIS).map("{:.8f}".format, na_action="ignore"),
-        reasons=rows["reasons"],
+def lacking_context(run: Run, count: int) -> str:
+    """Why this many transactions have no score, and what to do."""
+    context = run.manifest.context
+    cure = "Name an Esplora or a node, and run `txsift scrape` to fetch it"
+    if context and context.history:
+        cure = "Name an Esplora, and run `txsift scrape` to fetch it"
+    if context and context.blocks:
+        cure = "Load their blocks, or train the default model, which scores on arrival"
+    return (
+        f"{count:,} transaction{'s lack' if count != 1 else ' lacks'} the context that run "
+        f"{run.name} was trained with ({context}), and so {'have' if count != 1 else 'has'} no "
+        f"score. {cure}."
     )

@@ -84,7 +84,9 @@ class Split:
                 found[since] = self._targets(rows.assign(part=part), step_txs, parts)
             return found
 
-        return TargetHistory({step: versions(step) for step in history.steps()})
+        usable = history.rows["id"].map(part_of).isin(parts) | (self.kind == "temporal")
+        labels = LabelHistory(history.rows[usable])
+        return TargetHistory({step: versions(step) for step in history.steps()}, labels)
 
     def check(self) -> None:
         """Refuse a split that cannot train a model and fit its threshold."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cypher.dates import DAY
 from ml.subgraph import UNKNOWN
 
 LABEL_COLUMNS = ["id", "step", "row", "label"]
-_SECONDS_A_DAY = 86_400
+_NO_DATES = {"known": math.nan, "ended": math.nan}
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,15 @@ class LabelHistory:
 
     A label holds from the end of step `since`, and is replaced during step `replaced`, which is
     infinite for today's labels. `since` is never before the transaction's own step, and is that
-    step for a label without a date.
+    step for a label without a date. `known` and `ended` are those two moments in Unix seconds, or
+    NaN where they have no date.
     """
 
     rows: pd.DataFrame
 
     @classmethod
     def undated(cls, labels: pd.DataFrame) -> LabelHistory:
-        return cls(labels.assign(since=labels["step"], replaced=math.inf))
+        return cls(labels.assign(since=labels["step"], replaced=math.inf, **_NO_DATES))
 
     @classmethod
     def dated(cls, labels: pd.DataFrame, records: pd.DataFrame, window_days: int) -> LabelHistory:
@@ -37,12 +39,13 @@ class LabelHistory:
         records = records.sort_values("rank", ascending=False)
         ids = records["id"]
         today = labels.set_index("id")["label"].reindex(ids, fill_value=UNKNOWN).to_numpy()
-        known = records["known"] // (_SECONDS_A_DAY * window_days)
+        known = records["known"] // (DAY * window_days)
         since = known.clip(lower=records["step"]).fillna(records["step"])
         records = records.assign(
             label=records["label"].where(ids.duplicated(), today),
             since=since.astype("int64"),
             replaced=since.groupby(ids).cummin().groupby(ids).shift(fill_value=math.inf),
+            ended=records["known"].groupby(ids).cummin().groupby(ids).shift(),
         )
         held = records[(records["since"] < records["replaced"]) & (records["label"] != UNKNOWN)]
         others = cls.undated(labels[~labels["id"].isin(ids)]).rows
@@ -53,7 +56,7 @@ class LabelHistory:
     def latest(self) -> pd.DataFrame:
         """LABEL_COLUMNS of the labels that have not been replaced."""
         rows = self.rows[self.rows["replaced"] == math.inf]
-        return rows.drop(columns=["since", "replaced"]).reset_index(drop=True)
+        return rows.drop(columns=["since", "replaced", *_NO_DATES]).reset_index(drop=True)
 
     def until(self, step: int) -> LabelHistory:
         """The history as it stood at the end of `step`, with no sign of what came later."""

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.splits.label_history import LabelHistory
 from ml.subgraph import UNKNOWN
 
 type Targets = dict[int, NDArray[np.int8]]  # by step, in order: each label, or UNKNOWN
@@ -18,9 +19,11 @@ class TargetHistory:
     """`versions[step][since]` has the targets of `step` as known from the end of step `since`.
 
     Both levels are in order. A step whose labels have no dates has one version, since itself.
+    `labels` are the labels behind them.
     """
 
     versions: dict[int, Targets]
+    labels: LabelHistory
 
     @cached_property
     def changes(self) -> list[int]:

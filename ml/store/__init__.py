@@ -3,22 +3,32 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from cypher.errors import EmptyGraphError
+from cypher.dates import bounds, span
+from cypher.derive import derive
+from cypher.errors import EmptyGraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.support.files import whole
 from ml import export
 from ml.features import named_features
+from ml.features.arrival import Arrivals
 from ml.splits.label_history import LabelHistory
 from ml.store.workers import Workers
-from ml.subgraph import Subgraph
+from ml.subgraph import UNKNOWN, Subgraph
+
+MAX_WHOLE_STEP = 150_000  # transactions, for a model that reads a whole step at once
+SAMPLE = 20_000  # unlabelled transactions of one step, for training a model that scores on arrival
+BATCH = 5_000  # transactions whose context is read at once
 
 
 @dataclass(frozen=True)
@@ -32,20 +42,57 @@ class Store:
     scope: str
     digests: dict[int, str]  # of each complete step, when the command began
     feature_names: tuple[str, ...]
+    sizes: dict[int, int]
+    window_days: int | None
+    is_sample: bool = False
 
     @classmethod
     def of(cls, graph: Graph, folder: Path, scope: str = "all") -> Store:
-        if not (digests := graph.digests()):
+        derive(graph)
+        if not (steps := graph.steps()):
             raise EmptyGraphError
-        return cls(folder, scope, digests, tuple(export.feature_names(graph)))
+        digests, sizes = {s.step: s.digest for s in steps}, {s.step: s.size for s in steps}
+        return cls(folder, scope, digests, export.feature_names(graph), sizes, graph.window_days)
 
     @property
     def steps(self) -> list[int]:
         return list(self.digests)
 
-    def fill(self, workers: Workers, steps: Iterable[int]) -> None:
-        """Export and featurise those of `steps` that are not here yet."""
-        missing = [step for step in steps if not (self.folder / f"txs-{step}").exists()]
+    def sampled(self) -> Store:
+        """For arrivals only: of a large step, all labelled transactions and SAMPLE of the others.
+
+        In its `txs`, `weight` is the number of transactions that each one stands for.
+        """
+        if max(self.sizes.values()) <= SAMPLE:
+            return self
+        return replace(self, folder=self.folder / "sample", is_sample=True)
+
+    def too_large(self, steps: Iterable[int]) -> list[int]:
+        """Those of `steps` that cannot be read whole."""
+        return [step for step in steps if self.sizes[step] > MAX_WHOLE_STEP]
+
+    def require_whole(self, steps: Iterable[int]) -> None:
+        for step in self.too_large(steps):
+            advice = "divide the data into smaller steps"
+            if self.window_days:
+                advice = (
+                    "use the default model, which scores on arrival, or a shorter --window-days"
+                )
+            raise TxsiftError(
+                f"a model that reads whole steps takes up to {MAX_WHOLE_STEP:,} transactions in "
+                f"each, and there are {self.sizes[step]:,} in {span([step], self.window_days)}; "
+                f"{advice}"
+            )
+
+    def fill(self, workers: Workers, steps: Iterable[int], on_arrival: bool = False) -> None:
+        """Export and featurise those of `steps` that are not here yet: whole, or as arrivals."""
+        last_file = "arrivals" if on_arrival else "named"
+        missing = [step for step in steps if not (self.folder / f"{last_file}-{step}").exists()]
+        if on_arrival:
+            for _ in workers.map(partial(_export_arrivals, self), missing, "Reading steps"):
+                pass
+            return
+        self.require_whole(missing)
         size = min(len(missing) // 5 + 1, 10)  # within a job, the next step is prefetched
         jobs = [missing[start : start + size] for start in range(0, len(missing), size)]
         for _ in workers.map(partial(_export, self), jobs, "Reading steps"):
@@ -68,6 +115,11 @@ class Store:
 
     def named(self, step: int) -> pd.DataFrame:
         return cast(pd.DataFrame, self._read(f"named-{step}"))
+
+    def arrivals(self, step: int) -> Iterator[tuple[NDArray[np.int64], Arrivals]]:
+        """The step in batches, each with the positions of its rows in `txs(step)`."""
+        for number, positions in enumerate(self._read(f"arrivals-{step}")):
+            yield positions, self._read(f"arrivals-{step}-{number}")
 
     def inputs(self, step: int) -> pd.DataFrame:
         """The supplied feature columns or, where the graph has none, the named features."""
@@ -100,9 +152,37 @@ def _export(store: Store, graph: Graph, steps: list[int]) -> None:
     for subgraph in export.subgraphs(graph, steps, store.scope, store.feature_names):
         step = subgraph.step
         store._write(f"subgraph-{step}", subgraph)
-        store._write(f"named-{step}", named_features(subgraph))
-        # Last, because this file says that the step is here.
         store._write(f"txs-{step}", subgraph.txs.assign(has_addresses=subgraph.has_addresses))
+        # Last, because this file says that the step is here.
+        store._write(f"named-{step}", named_features(subgraph))
+
+
+def batches(graph: Graph, step: int) -> Iterator[list[str]]:
+    """The hashes of a dated step, in order of time, but for those that are only context."""
+    start, end = bounds(step, graph.window_days or 0)
+    return graph.stream("arrivals/between", BATCH, start=start, end=end)
+
+
+def _export_arrivals(store: Store, graph: Graph, step: int) -> None:
+    hashes = batches(graph, step)
+    if store.is_sample:
+        hashes = graph.stream("arrivals/sample", BATCH, step=step, most=SAMPLE)
+    frames = []
+    # A step that holds only context still needs its empty batch.
+    for number, some in enumerate(chain([next(hashes, [])], hashes)):
+        batch = export.arrivals(graph, some, store.feature_names)
+        store._write(f"arrivals-{step}-{number}", batch)
+        frames.append(batch.txs.drop(columns=["step", "lacks_parent"]))
+    txs = pd.concat(frames, ignore_index=True).sort_values("id")
+    positions = np.split(
+        np.argsort(txs.index), np.cumsum([len(frame) for frame in frames[:-1]], dtype=int)
+    )
+    if store.is_sample:
+        others = txs["label"] == UNKNOWN
+        left_out = graph.read("arrivals/count", step=step)[0]["count"] - len(txs)
+        txs["weight"] = 1 + others * left_out / max(others.sum(), 1)
+    store._write(f"txs-{step}", txs.reset_index(drop=True))
+    store._write(f"arrivals-{step}", positions)
 
 
 @contextmanager

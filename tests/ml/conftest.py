@@ -15,4 +15,4 @@ def no_stacking(monkeypatch):
     def refuse(*_):
         raise TxsiftError("this test leaves it out")
 
-    monkeypatch.setattr("ml.models.detector.model.fit_stacked_magnn", refuse)
+    monkeypatch.setattr("ml.models.detector.hindsight.fit_stacked_magnn", refuse)

@@ -19,7 +19,7 @@ def subgraph(size, flows=(), inputs=(), outputs=(), seen=(), parents=(), step=1,
     txs = pd.DataFrame({"id": pd.Series([f"t{n}" for n in range(size)], dtype=str)})
     return Subgraph(
         step,
-        txs.assign(label=UNKNOWN, **dict.fromkeys(AMOUNT_COLUMNS, np.nan) | amounts),
+        txs.assign(label=UNKNOWN, hops=np.nan, **dict.fromkeys(AMOUNT_COLUMNS, np.nan) | amounts),
         np.empty((size, 0), np.float32),
         (),
         adds.assign(**dict.fromkeys(HISTORY_COLUMNS, adds["address"].isin(seen).astype(float))),

@@ -6,5 +6,7 @@ RETURN collect([
   t.id, hash, t.step, t.time, t.height, t.value, t.fee, t.size, t.input_count, t.output_count,
   size(spends), spends[..$parents], [(t)<-[edge:IN]-(a) | [a.address, coalesce(edge.value, 0)]],
   CASE WHEN $whole THEN [(t)-[edge:OUT]->(a) | [a.address, coalesce(edge.value, 0)]] ELSE [] END,
-  CASE WHEN $whole THEN t.features END
+  CASE WHEN $whole THEN t.features END,
+  CASE WHEN t:Illicit THEN 1 WHEN t:Licit THEN 0 ELSE -1 END, t.corrected IS NOT NULL, t.hops,
+  t.history IS NOT NULL
 ]) AS rows

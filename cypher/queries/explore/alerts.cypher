@@ -1,5 +1,5 @@
 // The top alerts, with their reasons
-// As `txsift ml score` last wrote them: the highest scores first.
+// As `txsift ml score` last wrote them: the highest scores first, and none with a verdict.
 WITH null AS step  // step: only this one
 CALL (step) {  // without its LIMIT 1, Neo4j would test for null only after a scan
   MATCH (t:Tx {step: step}) RETURN t ORDER BY t.score DESC, t.id
@@ -8,7 +8,7 @@ CALL (step) {  // without its LIMIT 1, Neo4j would test for null only after a sc
   WITH step LIMIT 1 WHERE step IS NULL
   MATCH (t:Tx) WHERE t.score IS NOT NULL RETURN t ORDER BY t.score DESC, t.id LIMIT 50000
 }
-WITH t WHERE t.alert
+WITH t WHERE t.alert AND t.corrected IS NULL
 WITH t
 LIMIT 20  // limit: how many to list
 RETURN t.id AS tx, t.step AS step, t.score AS score,

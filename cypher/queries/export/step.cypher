@@ -1,9 +1,9 @@
 // One step as a single record of columns: the driver spends more on a record than on its values.
-// Edges name their transaction by its position in `txs`.
+// Edges name their transaction by its position in `txs`. Those that are only context are left out.
 MATCH (s:TxsiftStep {step: $step})
 WITH s.file_columns + s.own_columns AS columns, COLLECT {
   MATCH (t:Tx {step: $step})
-  WHERE NOT $labelled OR t:Illicit OR t:Licit
+  WHERE t.context IS NULL AND (NOT $labelled OR t:Illicit OR t:Licit)
   RETURN t
 } AS txs
 CALL (txs) {
@@ -22,11 +22,13 @@ CALL (txs) {
   WITH at, txs[at] AS t
   MATCH (t)<-[:FLOWS_TO]-(parent)
   WHERE parent.step <= $step AND (NOT $labelled OR parent:Illicit OR parent:Licit)
+    AND (parent.step < $step OR parent.context IS NULL)
   RETURN collect([at, parent.id, parent.step]) AS flows
 }
 RETURN columns, tx, address, spends, value, history, flows,
        [t IN txs | t.features] AS features,
        [t IN txs | [
          t.id, t.row, t.hash, t.time, CASE WHEN t:Illicit THEN 1 WHEN t:Licit THEN 0 ELSE -1 END,
-         t.value, t.fee, t.size, t.input_count, t.output_count
+         t.value, t.fee, t.size, t.input_count, t.output_count, t.corrected IS NOT NULL, t.hops,
+         t.history IS NOT NULL
        ]] AS txs

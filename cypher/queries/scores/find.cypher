@@ -4,6 +4,6 @@ CALL () {
   UNION
   MATCH (t:Tx {hash: toLower($id)}) RETURN t, 1 AS choice
 }
-RETURN t.id AS id, t.step AS step
+RETURN t.id AS id, t.step AS step, t.hash AS hash, t.context IS NOT NULL AS context
 ORDER BY choice
 LIMIT 1

@@ -1,5 +1,11 @@
-// The steps with a transaction that none of $runs has scored: it is new, or its step has changed.
-MATCH (s:TxsiftStep)
-WHERE EXISTS { MATCH (t:Tx {step: s.step}) WHERE t.run IS NULL OR NOT t.run IN $runs }
-RETURN s.step AS step
-ORDER BY step
+// The steps with a transaction that is new, or whose score was cleared or is provisional.
+CALL () {
+  UNWIND CASE WHEN $dated THEN [true] END AS unscored
+  MATCH (t:Tx {unscored: unscored}) WHERE t.time IS NOT NULL
+  RETURN t.step AS step
+  UNION
+  MATCH (s:TxsiftStep)
+  WHERE NOT $dated AND EXISTS { MATCH (t:Tx {step: s.step}) WHERE t.score IS NULL }
+  RETURN s.step AS step
+}
+RETURN step ORDER BY step

@@ -1,9 +1,15 @@
-// One step's scores. Only alerts have reasons. An address's risk is its highest-scoring
-// transaction's score; an Add belongs to one step, so all of its transactions are in this step.
+// Scores, and reasons for the alerts. An address's risk is the highest score among its transactions,
+// which are read again only if the one that had it is lowered. A $provisional score is given again.
 UNWIND range(0, size($ids) - 1) AS i
 MATCH (t:Tx {id: $ids[i]})
-SET t.score = $scores[i], t.alert = $alerts[i], t.run = $run, t.reasons = $reasons[$ids[i]]
-WITH t, $scores[i] AS score
+WITH t, t.score AS was, $scores[i] AS score, $alerts[i] AS alert, $reasons[$ids[i]] AS reasons
+SET t.score = score, t.alert = alert, t.run = $run, t.reasons = reasons,
+    t.unissued = CASE WHEN alert THEN true END, t.unscored = $provisional
+WITH t, was, score
 MATCH (t)-[:IN|OUT]-(a)
-WITH a, max(score) AS risk
-SET a.risk = risk
+WITH a, max(score) AS best, max(was) AS was
+WITH a, best, a.risk AS risk, coalesce(a.risk <= was AND best < a.risk, false) AS lowered
+WHERE lowered OR risk IS NULL OR risk < best
+SET a.risk = CASE WHEN lowered THEN head(COLLECT {
+  MATCH (a)-[:IN|OUT]-(other) RETURN max(other.score)
+}) ELSE best END

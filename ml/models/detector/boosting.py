@@ -42,6 +42,8 @@ class BoostedTrees:
 
     def log_odds(self, inputs: pd.DataFrame) -> Scores:
         """Before calibration."""
+        if inputs.empty:  # a step may hold nothing but context
+            return np.empty(0)
         return np.asarray(self.booster.predict(self._matrix(inputs), raw_score=True, num_threads=1))
 
     def score(self, inputs: pd.DataFrame) -> Scores:

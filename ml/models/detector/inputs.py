@@ -2,14 +2,24 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ml.features import CATALOGUE, AddressLabels, label_features, label_window, spread_labels
+from ml.features import MAGNN_LOGIT, AddressLabels, label_features, label_window, spread_labels
 from ml.splits.target_history import TargetHistory
 from ml.store import Store
+
+
+class Inputs(Protocol):
+    @property
+    def history(self) -> TargetHistory: ...
+
+    def inputs(self, step: int, known_until: int) -> pd.DataFrame:
+        """A row for each transaction, with the labels known at the end of `known_until`."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -46,8 +56,11 @@ class InputBuilder:
 
 def inputs(store: Store, step: int, from_labels: pd.DataFrame) -> pd.DataFrame:
     """The named features, those from labels, and the supplied columns."""
-    parts = [store.named(step), from_labels]
-    if store.feature_names:
-        taken = {name: f"{name} (supplied)" for name in CATALOGUE.keys() & store.feature_names}
-        parts.append(store.inputs(step).rename(columns=taken))
-    return pd.concat(parts, axis=1)
+    supplied = store.inputs(step) if store.feature_names else pd.DataFrame()
+    return with_supplied([store.named(step), from_labels], supplied)
+
+
+def with_supplied(named: list[pd.DataFrame], supplied: pd.DataFrame) -> pd.DataFrame:
+    taken = {name: f"{name} (supplied)" for frame in named for name in frame}
+    taken[MAGNN_LOGIT.name] = f"{MAGNN_LOGIT.name} (supplied)"
+    return pd.concat([*named, supplied.rename(columns=taken)], axis=1)

@@ -34,7 +34,7 @@ class Sample:
 
     def weights(self) -> NDArray[np.float64]:
         """Training weights. Near-duplicate payments from one sender are down-weighted."""
-        burst = np.fmax(self.x["sender_spends"].to_numpy(np.float64), 1)
+        burst = np.fmax(np.asarray(self.x.get("sender_spends", 1), np.float64), 1)
         weights: NDArray[np.float64] = np.array(self.rows["recency"] * self.rows["stands_for"])
         weights /= np.sqrt(burst)
         return weights / np.mean(weights)

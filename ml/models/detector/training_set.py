@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from ml.features import MAGNN_LOGIT, describe
 from ml.models.detector.boosting import BoostedTrees, boost, varying_columns
-from ml.models.detector.inputs import InputBuilder
+from ml.models.detector.inputs import Inputs
 from ml.models.detector.sampling import Sample, sample
 from ml.models.detector.stacking import StackedMagnn
 from ml.models.interface import Ablation, Findings, Scores, Stacking
@@ -27,7 +27,7 @@ CLEAR_GAIN = 0.01  # of PR-AUC; seeds alone differ by about this much
 class TrainingSet:
     """`delay` is the label delay in use, or None for a model that is fitted only once."""
 
-    builder: InputBuilder
+    builder: Inputs
     train: Targets
     val: Targets
     seed: int

@@ -229,12 +229,12 @@ def test_numbered_and_dated_steps_do_not_mix(graph):
     assert (graph.step_of("1970-01-15"), graph.step_of("1970-01-14")) == (2, 1)
 
 
-def test_a_new_dated_step_keeps_earlier_scores_and_links_a_child_dated_before_it(graph):
-    build(graph, chain=[chain_row(1, 13.99, spends=[2])])
+def test_a_new_dated_step_clears_only_the_score_of_a_child_dated_before_it(graph):
+    build(graph, chain=[chain_row(1, 13.99, spends=[2]), chain_row(3, 13.99)])
     graph.driver.execute_query("MATCH (t:Tx) SET t.score = 0.5")
     build(graph, chain=[chain_row(2, 14.01)])
 
-    assert rows(graph, "MATCH (t:Tx) RETURN t.step, t.score") == {(0, 0.5), (1, None)}
+    assert rows(graph, "MATCH (t:Tx) RETURN t.step, t.score") == {(0, 0.5), (0, None), (1, None)}
     assert flows(graph) == {(hash_of(2), hash_of(1))}
 
 

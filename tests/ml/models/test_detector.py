@@ -8,7 +8,7 @@ from scipy.special import expit
 from cypher.errors import TxsiftError
 from ml import export, splits
 from ml.models.calibration import calibrate
-from ml.models.detector import Detector, model, sampling
+from ml.models.detector import hindsight, sampling
 from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn
 from ml.store import open_store
 from ml.store.workers import InProcess
@@ -27,14 +27,14 @@ def store(txsift, graph, tmp_path):
 
 
 def fitted(graph, store, split):
-    detector = Detector("detector", 0)
+    detector = hindsight.HindsightDetector("detector", 0)
     return detector, detector.fit(store, split, InProcess(graph))
 
 
 def test_saved_and_explained_scores_are_the_scores(graph, store, tmp_path):
     detector, _ = fitted(graph, store, splits.temporal(export.labels(graph), 6))
     detector.save(tmp_path)
-    loaded = Detector("detector", 0)
+    loaded = hindsight.HindsightDetector("detector", 0)
     loaded.load(tmp_path)
     scores = detector.score(store, 7)
     np.testing.assert_array_equal(loaded.score(store, 7), scores)
@@ -85,7 +85,9 @@ def test_a_logit_is_stacked_only_if_it_helps(graph, tmp_path, monkeypatch, helps
         return 4 * helps * label + random.normal(size=len(label))
 
     monkeypatch.setattr("ml.models.detector.stacking.logits", logits)
-    monkeypatch.setattr(model, "fit_stacked_magnn", lambda store, *_: StackedMagnn(store, None, {}))
+    monkeypatch.setattr(
+        hindsight, "fit_stacked_magnn", lambda store, *_: StackedMagnn(store, None, {})
+    )
     with open_store(graph, tmp_path) as store:
         store.fill(InProcess(graph), store.steps)
         detector, _ = fitted(graph, store, splits.temporal(export.labels(graph), 4))

@@ -1,8 +1,6 @@
-"""The detector as a model that `ml train` fits and a run saves."""
+"""The detector of numbered steps, whose scores read the whole of a step."""
 
 import json
-import logging
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,29 +12,24 @@ from safetensors.numpy import load_file, save
 
 from cypher.errors import InputError, TxsiftError
 from ml.features import MAGNN_LOGIT, AddressLabels, label_features, label_window
-from ml.models.calibration import UNCALIBRATED, calibrate
 from ml.models.detector.boosting import BoostedTrees
+from ml.models.detector.fitting import fit_trees, start_backtest
 from ml.models.detector.inputs import InputBuilder, inputs
-from ml.models.detector.refitter import DetectorRefitter
 from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn, logits
-from ml.models.detector.training_set import TrainingSet
 from ml.models.interface import Findings, Refitter, Scores, ShapValues
 from ml.splits import Split
-from ml.splits.target_history import TargetHistory, Targets
+from ml.splits.target_history import TargetHistory
 from ml.store import Store
 from ml.store.workers import Workers
-from ml.subgraph import UNKNOWN
 
 if TYPE_CHECKING:
     from ml.encoders import Encoder
-
-log = logging.getLogger(__name__)
 
 FORMAT = 1
 ADDRESS_LABELS_FILE = "traces.safetensors"
 
 
-class Detector:
+class HindsightDetector:
     """Holds the address labels of its last labelled steps, so scoring reads no earlier step."""
 
     probabilities = True
@@ -59,27 +52,14 @@ class Detector:
         return Encoder.load(self._encoder_file)
 
     def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
-        train, val = (_targets(store, split, part) for part in ("train", "val"))
         builder = InputBuilder(store, split.target_history(store.txs))
         stack = self._fit_magnn(store, split)
         if stack is not None:
             self.encoder = stack.encoder  # explanations show its attention, stacked or not
-        training_set = TrainingSet(builder, train, val, self.seed, stack=stack)
-        trained, stacking = training_set.choose()
-        log.info("Leaving out each group of features in turn")
-        self.findings = training_set.ablate(trained)
-        self.findings.stacking = stacking
-
-        validation = training_set.validate(trained)
-        log_odds, labels = (np.concatenate([*by_step.values()]) for by_step in (validation, val))
-        known, self.probabilities = labels != UNKNOWN, not split.positives_only
-        calibration = (
-            calibrate(log_odds[known], labels[known]) if self.probabilities else UNCALIBRATED
-        )
-        training_set = training_set.after(stacking)
-        self.trees = replace(training_set.refit(), calibration=calibration)
+        self.trees, self.findings, validation = fit_trees(builder, store, split, self.seed, stack)
+        self.probabilities = not split.positives_only
         self.address_labels = builder.address_labels(builder.history.changes[-1])
-        return {step: calibration.score(log_odds) for step, log_odds in validation.items()}
+        return validation
 
     def score(self, store: Store, step: int) -> Scores:
         return self.trees.score(self._inputs(store, step))
@@ -95,12 +75,8 @@ class Detector:
         return self.encoder.attention(example(store, step), position)
 
     def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
-        targets = history.as_of(first.until)
-        train, val = ({s: targets[s] for s in first.steps(part)} for part in ("train", "val"))
-        builder, stack = InputBuilder(store, history), self._fit_magnn(store, first)
-        training_set = TrainingSet(builder, train, val, self.seed, delay, stack)
-        trees, stacking = training_set.choose()
-        return DetectorRefitter(training_set.after(stacking), delay, training_set.validate(trees))
+        stack = self._fit_magnn(store, first)
+        return start_backtest(InputBuilder(store, history), first, self.seed, delay, stack)
 
     def save(self, folder: Path) -> None:
         about = {
@@ -145,7 +121,3 @@ class Detector:
         if MAGNN_LOGIT.name not in self.trees.columns or self.encoder is None:
             return found
         return found.assign(**{MAGNN_LOGIT.name: logits(self.encoder, store, step)})
-
-
-def _targets(store: Store, split: Split, part: str) -> Targets:
-    return {step: split.targets(store.txs(step), step, part) for step in split.steps(part)}

@@ -1,0 +1,3 @@
+// The number of a step's transactions, but for those that are only context.
+MATCH (t:Tx {step: $step}) WHERE t.context IS NULL
+RETURN count(*) AS count
