@@ -35,7 +35,10 @@ def main() -> None:
     for size in options.size:
         with TemporaryDirectory(prefix="txsift-benchmark-", dir=options.keep) as scratch:
             kept = (options.keep or Path(scratch)).resolve() / f"{size}-{options.seed}"
-            folder = _folder(options.shared, kept, size, options.seed)
+            needs_elliptic = options.names != ["sizing"]
+            folder = _folder(
+                options.shared, kept, size if needs_elliptic else "small", options.seed
+            )
             workspace = kept.with_suffix(".workspace")
             data = Data(size, folder, workspace, options.shared, Path(scratch), options.repeats)
             print(f"\n## {size}\n\n{_line(HEADINGS)}\n{_line(('---',) * len(HEADINGS))}")

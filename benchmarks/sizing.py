@@ -1,58 +1,63 @@
-"""The sizes from which docs/how-to/cluster.md estimates the full chain. Simulated data."""
+"""The real chain's size: a day, ten days, and single blocks. Simulated data of real shapes."""
 
 import json
-import re
-import subprocess
-import sys
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.data import Data
-from benchmarks.measure import TXSIFT, Row, command, txsift
+from benchmarks.measure import Row, Timing, txsift
+from benchmarks.real_shapes import Chain
 
-STEPS = 2
-PER_STEP = (5_000, 30_000)
-_SIMULATE = """
-import sys, pathlib, etl.simulate
-folder, steps, per_step = sys.argv[1:]
-etl.simulate.simulate_export(pathlib.Path(folder), steps=int(steps), per_step=int(per_step))
-"""
+SIZES = ("full", "tenfold")
+DAY = 500_000
 
 
 def run(data: Data) -> Iterator[Row]:
-    for per_step in PER_STEP:
-        yield from _measure(data.new_folder(), data.new_folder(), per_step)
-
-
-def _measure(files: Path, workspace: Path, per_step: int) -> Iterator[Row]:
-    subprocess.run([sys.executable, "-c", _SIMULATE, files, f"{STEPS}", f"{per_step}"], check=True)
-    work, collections = f"{STEPS} steps of {per_step:,}", workspace / "gc.log"
-    settings = {"TXSIFT_WORKSPACE": str(workspace), "TXSIFT_NEO4J_URI": ""}
-    # Started apart, so that the commands' memory is Python's alone.
-    command([TXSIFT, "db", "start"], settings | {"JAVA_TOOL_OPTIONS": f"-Xlog:gc:{collections}"})
-    try:
-        load = txsift(workspace, "load", files)
-        kept = [int(size) for size in re.findall(r"->(\d+)M", collections.read_text())]
-        yield Row(f"Load {work}", load, note=f"Neo4j's heap after a collection: {max(kept)} MB")
-        counts = json.loads(txsift(workspace, "stats", "--json").result)
-        train = txsift(workspace, "ml", "train", "--until", "last", "--no-compare")
-        yield Row(f"Train on {work}", train)
-        score = txsift(workspace, "ml", "score", "--steps", "all")
-    finally:
-        txsift(workspace, "db", "stop")
-    store = workspace / "neo4j" / "data" / "databases" / "neo4j"
-    txs, addresses = counts["transactions"], sum(counts["addresses"].values())
-    edges = counts["in"] + counts["out"] + counts["flows_to"]
-    sizes = {
-        part: sum(file.stat().st_size for file in store.glob(pattern) if file.is_file())
-        for part, pattern in (
-            ("all", "**/*"),
-            ("edges", "*relationship*"),
-            ("indexes", "schema/**/*"),
+    count = DAY * (10 if data.size == "tenfold" else 1)
+    runs, chain = _trained(data), Chain(data.shared, seed=2)
+    export = chain.write(data.new_folder() / "transactions.json", count)
+    chain.coins[:-DAY] = []
+    with _workspace(data, runs) as workspace:
+        load = txsift(workspace, "load", export)
+        export.unlink()
+        yield _row("Load", load, count)
+        score = txsift(workspace, "ml", "score", "--out", workspace / "scores.csv", "--json")
+        yield _row("Score", score, count, f"{json.loads(score.result)['alerts']:,} alerts")
+        store = workspace / "neo4j" / "data" / "databases" / "neo4j"
+        sizes = [
+            sum(file.stat().st_size for file in folder.rglob("*")) / count
+            for folder in (store, store / "schema")
+        ]
+        both = Timing(
+            load.seconds + score.seconds,
+            max(load.megabytes, score.megabytes),
+            uncached=max(load.uncached, score.uncached),
         )
-    }
-    note = (
-        f"Store of {txs:,} transactions, {addresses:,} addresses and {edges:,} edges: "
-        + ", ".join(f"{part} {size / 1e6:.1f} MB" for part, size in sizes.items())
-    )
-    yield Row(f"Score {work}", score, note=note)
+        disk = "{:,.0f} bytes of disk each, {:,.0f} of them indexes".format(*sizes)
+        yield _row("Load and score", both, count, disk)
+
+
+def _row(work: str, timing: Timing, count: int, note: str = "") -> Row:
+    facts = f"{count:,} transactions; {timing.uncached:,.0f} MB outside the page cache; {note}"
+    return Row(f"{work} one step", timing, note=facts.rstrip("; "))
+
+
+def _trained(data: Data) -> Path:
+    """The runs of a workspace that has trained the default model on three small steps."""
+    files, workspace = data.new_folder(), data.new_folder()
+    history = Chain(data.shared, seed=1, per_block=250, seconds=6 * 3600)
+    history.write(files / "transactions.json", 42_000)
+    history.write_cases(files / "cases.csv")
+    txsift(workspace, "load", files)
+    txsift(workspace, "ml", "train", "--until", "last", "--no-compare")
+    return workspace / "runs"
+
+
+@contextmanager
+def _workspace(data: Data, runs: Path) -> Iterator[Path]:
+    workspace = data.new_folder()
+    shutil.copytree(runs, workspace / "runs")
+    yield workspace
+    shutil.rmtree(workspace)

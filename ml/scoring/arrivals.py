@@ -1,6 +1,6 @@
 """Scores on arrival, batch by batch, so that memory does not follow the size of a step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import batched
@@ -22,7 +22,7 @@ from ml.scoring.scores import with_open_alerts
 from ml.store import Store
 from ml.store.workers import Workers
 
-JOBS_AT_ONCE = 64
+BATCHES_A_JOB, JOBS_AT_ONCE = 10, 16
 
 
 def model_of(run: Run) -> ArrivalModel:
@@ -48,7 +48,9 @@ def written(
     """Score and write each batch. Yields what `nodes.write_within_budget` returns."""
     frames = (
         rows
-        for jobs in batched(hashes, JOBS_AT_ONCE, strict=False)
+        for jobs in batched(
+            batched(hashes, BATCHES_A_JOB, strict=False), JOBS_AT_ONCE, strict=False
+        )
         for found in workers.map(partial(_score, store, run), jobs, "Scoring")
         for rows in found
     )
@@ -60,5 +62,13 @@ def written(
         yield from results
 
 
-def _score(store: Store, run: Run, graph: Graph, hashes: list[str]) -> list[pd.DataFrame]:
-    return scored(store, run, export.arrivals(graph, hashes, store.feature_names))
+def _score(
+    store: Store, run: Run, graph: Graph, batches: Sequence[list[str]]
+) -> list[pd.DataFrame]:
+    """Neo4j reads one batch while the one before it is scored."""
+
+    def score(hashes: list[str]) -> list[pd.DataFrame]:
+        return scored(store, run, export.arrivals(graph, hashes, store.feature_names))
+
+    run.model()  # once, not in each thread
+    return [rows for found in each_step(score, batches, threads=2) for rows in found]

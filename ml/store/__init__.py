@@ -28,7 +28,7 @@ from ml.subgraph import UNKNOWN, Subgraph
 
 MAX_WHOLE_STEP = 150_000  # transactions, for a model that reads a whole step at once
 SAMPLE = 20_000  # unlabelled transactions of one step, for training a model that scores on arrival
-BATCH = 5_000  # transactions whose context is read at once
+BATCH = 2_000  # transactions whose context is read at once
 
 
 @dataclass(frozen=True)
