@@ -104,7 +104,7 @@ class Chain:
 
 
 def _shape(tx: dict) -> tuple[list[tuple[int, int]], int]:
-    """Each input's parent and address, numbered within the transaction, and the count of outputs."""
+    """Each input's parent and address, numbered within the transaction, and how many outputs."""
     parents: dict[str, int] = {}
     addresses: dict[str, int] = {}
     spent = [

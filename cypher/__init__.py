@@ -1,1 +1,4 @@
 """The graph: its queries, the driver and the local Neo4j server."""
+
+# How far back a transaction's context goes. It is here so that `txsift --help` needs no driver.
+HOPS = 3

@@ -8,13 +8,14 @@ neither can be changed by a later block. The features read exactly this, `scrape
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
+from cypher import HOPS
 from cypher.dates import DAY
 from cypher.derive.addresses import BUSY
 from cypher.graph import Graph
 
-HOPS = 3  # how far back the line of youngest parents is followed
 PARENTS = 4  # of one transaction; it takes those with the lowest hashes
 PAST_EDGES = 20  # of one address
 PAST_DAYS = 90
@@ -157,14 +158,15 @@ class Context:
     past: dict[Moment, list[PastEdge]]
 
 
+def stored(graph: Graph, hashes: Sequence[str], whole: bool = False) -> list[Stored]:
+    """Those of these transactions that are loaded, in order; if `whole`, with their outputs."""
+    [found] = graph.read("context/transactions", hashes=list(hashes), whole=whole, parents=PARENTS)
+    return list(map(Stored._make, found["rows"]))
+
+
 def read(graph: Graph, hashes: Sequence[str], with_ids: bool = False) -> Context:
     """`with_ids` names the transactions of the addresses' past too."""
-
-    def fetch(wanted: Sequence[str], whole: bool = False) -> list[Stored]:
-        [found] = graph.read("context/transactions", hashes=wanted, whole=whole, parents=PARENTS)
-        return list(map(Stored._make, found["rows"]))
-
-    txs = fetch(list(hashes), whole=True)
+    txs = stored(graph, hashes, whole=True)
     sides = [senders_and_receivers(tx.inputs, tx.outputs) for tx in txs]
     moments = {
         (address, tx.time, tx.height)
@@ -172,7 +174,9 @@ def read(graph: Graph, hashes: Sequence[str], with_ids: bool = False) -> Context
         for address in main_addresses(*both)
         if address
     }
-    return Context(txs, sides, ancestors(txs, fetch), _past(graph, moments, with_ids))
+    return Context(
+        txs, sides, ancestors(txs, partial(stored, graph)), _past(graph, moments, with_ids)
+    )
 
 
 def _past(graph: Graph, moments: set[Moment], with_ids: bool) -> dict[Moment, list[PastEdge]]:

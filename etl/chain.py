@@ -52,6 +52,16 @@ class Transaction(NamedTuple):
     height: int | None
 
 
+class Header(NamedTuple):
+    """A block without its transactions."""
+
+    hash: str
+    height: int
+    time: int
+    previous: str | None
+    transaction_count: int | None
+
+
 def real_address(
     script_type: str | None, addresses: Sequence[str], script_hex: str | None
 ) -> str | None:

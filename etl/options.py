@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from cypher import HOPS
 from cypher.errors import TxsiftError
 
 Kind = Literal["labels", "hashes", "features", "steps", "classes", "edges", "addresses", "export"]
@@ -15,6 +16,9 @@ HELP = {
     "replace": "Delete what the files leave out, and undo edits made in Neo4j Browser.",
     "keep": "Keep what the files leave out, where the load would otherwise stop.",
     "dry_run": "Say what would happen, and write nothing.",
+    "hops": "Also fetch parents this far back, and the addresses' past; 0 for neither.",
+    "budget": "The most requests to make for that context.",
+    "start": "The first block, by height or date. By default the next one, or at first the newest.",
 }
 
 
@@ -30,3 +34,11 @@ class LoadOptions:
     def __post_init__(self) -> None:
         if self.replace and self.keep:
             raise TxsiftError("--replace and --keep exclude each other; give one of them.")
+
+
+@dataclass(frozen=True)
+class ContextOptions:
+    """How much context a scrape fetches. By default it is all that the features read."""
+
+    hops: int = HOPS
+    budget: int = 50_000

@@ -1,17 +1,19 @@
-"""The flows that run once: ingest, scrape, train, and the whole pipeline."""
+"""The flows that run once: ingest, scrape, follow, train, and the whole pipeline."""
 
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from prefect import flow
 
 from cypher.counts import GraphCounts
 from cypher.errors import TxsiftError
 from etl.load.summary import LoadResult
-from etl.options import LoadOptions
+from etl.options import ContextOptions, LoadOptions
 from etl.scrape import ScrapeResult
+from flows.live.following import FollowResult
 from flows.orchestration import artifacts, loading_tasks, model_tasks
 from flows.orchestration import parameters as p
 from flows.orchestration.flow_start import start_flow
@@ -53,11 +55,14 @@ def scrape(
     replace: p.Replace = False,
     keep: p.Keep = False,
     dry_run: p.DryRun = False,
+    hops: p.Hops = ContextOptions.hops,
+    budget: p.Budget = ContextOptions.budget,
 ) -> ScrapeResult:
     """Get addresses and amounts from the server in TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."""
     settings = start_flow()
     options = LoadOptions(window_days, kind, None, replace, keep, dry_run)
-    scraped = loading_tasks.scrape(settings, paths or [], options, labelled, totals)
+    context = ContextOptions(hops, budget)
+    scraped = loading_tasks.scrape(settings, paths or [], options, labelled, totals, context)
     artifacts.files(scraped)
     artifacts.counts("scraped", "What this scrape got", scraped)
     _count(settings)
@@ -67,6 +72,17 @@ def scrape(
             "failed. The next run retries them."
         )
     return scraped
+
+
+@flow(name="txsift-follow", persist_result=False)
+def follow(start: p.Start = None, window_days: p.WindowDays = None) -> FollowResult:
+    """Load, score and issue alerts for the new blocks of TXSIFT_NODE_URL or TXSIFT_ESPLORA_URL."""
+    result = loading_tasks.follow(start_flow(), None if start is None else str(start), window_days)
+    if result["blocks"] or result["orphaned"]:
+        artifacts.counts("followed", "What this run followed", result)
+    if result["files"]:
+        artifacts.alerts(Path(result["files"][-1]))
+    return result
 
 
 @flow(name="txsift-train", persist_result=False)

@@ -13,7 +13,7 @@ from etl.load.content import LABEL_COLUMNS, TX_TYPES, Content
 from etl.load.difference import cells
 
 
-def take_out(run: Run, step: int, ids: Sequence[str]) -> None:
+def take_out(step: int, ids: Sequence[str], run: Run) -> None:
     """Remove these transactions, but keep their labels, own ids and own features."""
     before = Content.read(run, step, ids)
     txs, features = before.txs, before.own_features

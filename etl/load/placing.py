@@ -16,8 +16,8 @@ KEYS = {**dict.fromkeys(SCHEMAS, "id"), "flows": "target", "chain": "hash"}
 _ONE_EACH = {"classes": "label", "hashes": "hash"}
 _BATCH = 50_000
 # Dated transactions are written in batches of about this many transactions, inputs and outputs. A
-# block is divided only if it has twice as many, which real blocks do not.
-BATCH_WEIGHT = 40_000
+# block is divided only if it has three times as many, which real blocks do not.
+BATCH_WEIGHT = 25_000
 _STORED_WEIGHT = 8  # of a transaction that the load only labels or describes
 _BATCHES = """
     CREATE OR REPLACE TABLE nodes AS
@@ -25,7 +25,7 @@ _BATCHES = """
                           is_stored
                    FROM nodes LEFT JOIN (SELECT id, time, weight FROM defined) USING (id)),
          blocks AS (SELECT step, time, sum(weight)::BIGINT AS total FROM sized GROUP BY ALL),
-         starts AS (SELECT step, time, if(total > 2 * $most, total // $most + 1, 1) AS pieces,
+         starts AS (SELECT step, time, if(total > 3 * $most, total // $most + 1, 1) AS pieces,
                            (sum(total) OVER (PARTITION BY step ORDER BY time) - total)::BIGINT
                            // $most AS first FROM blocks)
     SELECT id, step, (first + hash(id) % pieces::UBIGINT)::BIGINT AS batch, is_stored

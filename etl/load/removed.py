@@ -14,12 +14,14 @@ _BATCH = 50_000
 class Removed(NamedTuple):
     keys: set[str]  # ids and hashes
     columns: set[str]
+    before: int  # the latest time that was given to `remove --before`
 
 
 def removed(graph: Graph) -> Removed:
     """All that was ever removed, whether or not it has been loaded again."""
     rows = graph.read("remove/removed")
-    return Removed(*({name for row in rows for name in row[part]} for part in Removed._fields))
+    keys, columns = ({name for row in rows for name in row[part]} for part in ("keys", "columns"))
+    return Removed(keys, columns, max((row["before"] or 0 for row in rows), default=0))
 
 
 def absent(graph: Graph, keys: Iterable[str]) -> list[str]:
@@ -33,7 +35,8 @@ def absent(graph: Graph, keys: Iterable[str]) -> list[str]:
 
 def leave_out(graph: Graph, tables: Tables) -> None:
     """Drop the staged rows and columns of what was removed and has not been loaded since."""
-    keys, columns = removed(graph)
+    keys, columns, before = removed(graph)
+    keys.update(tables.column("SELECT hash FROM chain WHERE time < ?", before))
     columns -= {name for step in graph.steps() for name in step.features}
     for matrix in tables.matrices.values():
         matrix.ignored = frozenset(columns)

@@ -1,16 +1,21 @@
 """Transactions' addresses and amounts, from an explorer or a node into the graph."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
+from cypher.context import Depth
+from cypher.derive import create_indexes
 from cypher.errors import InputError
 from cypher.graph import Graph
 from etl.files import read_all
 from etl.load import check, load
 from etl.load.summary import LoadResult
-from etl.options import LoadOptions
+from etl.options import ContextOptions, LoadOptions
+from etl.scrape import context as contexts
 from etl.scrape.scraper import RequestCounts, Scraper
 from etl.scrape.server import ScrapeError, Server
 from etl.scrape.wanted import list_pending, wanted
@@ -18,12 +23,15 @@ from etl.tables import Tables, staged
 
 __all__ = ["ScrapeError", "Server", "scrape"]
 
+log = logging.getLogger(__name__)
+
 _BATCH = 10_000
 
 
 class ScrapeResult(LoadResult, RequestCounts):
     wanted: int
     address_totals: int
+    context: int  # transactions that were added as the context of others
 
 
 def scrape(
@@ -35,6 +43,7 @@ def scrape(
     *,
     labelled: bool = False,
     totals: bool = False,
+    context: ContextOptions | None = None,
     scratch: Path | None = None,
 ) -> ScrapeResult:
     """Scrape the hashes that `paths` list, or else those in the graph, and load the result.
@@ -55,18 +64,47 @@ def scrape(
                 raise ScrapeError("The graph has no hashes; name a list, such as Result.csv")
         loaded = check(graph, tables, options)  # a faulty file is refused before the first request
         hashes = wanted(graph, tables, labelled)
+        context = context or ContextOptions()
+        is_dated = graph.window_days or not (graph.steps() or "steps" in tables.given)
+        depth = contexts.reachable(scraper, context.hops if is_dated else 0)
+        listed = set(tables.column("SELECT hash FROM hashes")) if paths else None
+        scraper.budget = context.budget
+        contexts.announce(scraper, len(hashes) + len(_lacking(graph, depth, listed)), depth)
+        counts = {"wanted": len(hashes), "address_totals": 0, "context": 0}
         if options.dry_run:
-            return {**loaded, **scraper.counts(), "wanted": len(hashes), "address_totals": 0}
+            return cast(ScrapeResult, {**loaded, **scraper.counts(), **counts})
         got = scraper.transactions(hashes, tables)
         if got or (paths and _has_steps(graph, tables)):
             loaded = load(graph, tables, options)
-        stored = 0
+        lacking = _lacking(graph, depth, listed)
+        counts["context"] = contexts.fetch(graph, scraper, lacking, depth, scratch)
         if totals:
-            listed = tables.column("SELECT hash FROM hashes") if paths else None
-            rows = graph.read("scrape/addresses", hashes=listed, labelled=labelled)
-            stored = _store_totals(graph, scraper.totals([row["address"] for row in rows]))
+            rows = graph.read("scrape/addresses", hashes=listed and list(listed), labelled=labelled)
+            found = scraper.totals([row["address"] for row in rows])
+            counts["address_totals"] = _store_totals(graph, found)
         loaded["dry_run"] = False
-        return {**loaded, **scraper.counts(), "wanted": len(hashes), "address_totals": stored}
+        return cast(ScrapeResult, {**loaded, **scraper.counts(), **counts})
+
+
+def complete_context(
+    graph: Graph, server: Server, folder: Path, needed: Depth, scratch: Path, **which: object
+) -> None:
+    """Fetch what the transactions that `which` selects lack of `needed`, if the server has it."""
+    with closing(Scraper(server, folder)) as scraper:
+        depth = contexts.reachable(scraper, max(needed.hops, needed.history))
+        if depth.history >= needed.history and (hashes := contexts.lacking(graph, needed, **which)):
+            scraper.budget = ContextOptions().budget
+            contexts.announce(scraper, len(hashes), depth)
+            contexts.fetch(graph, scraper, hashes, depth, scratch)
+            if scraper.stopped:
+                log.warning("%s", scraper.stopped)
+
+
+def _lacking(graph: Graph, depth: Depth, listed: set[str] | None) -> list[str]:
+    if not (depth.hops and graph.window_days):
+        return []
+    create_indexes(graph)
+    return [hash for hash in contexts.lacking(graph, depth) if listed is None or hash in listed]
 
 
 def _has_steps(graph: Graph, tables: Tables) -> bool:

@@ -1,46 +1,21 @@
-"""Bitcoin Core's JSON-RPC, in batches. It needs version 25 or later, run with -txindex."""
+"""Bitcoin Core's JSON-RPC, in batches. It needs version 25 or later, and for scraping -txindex."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from decimal import Decimal
-from typing import Annotated
+from dataclasses import dataclass
 
 import msgspec
 
-from etl import chain
-from etl.scrape.client import Client, Failure, NotFound, TooLarge, WrongApi
+from etl import chain, core_json
+from etl.scrape.client import Client, Failure, NotFound, TemporaryFailure, TooLarge, WrongApi
 from etl.scrape.resource import Resource, check_describes
 from etl.scrape.server import ScrapeError
 
 BATCH = 100
 WORKERS = 4  # by default, a node has at least this many RPC threads
-_NOT_FOUND, _WARMING_UP, _NO_METHOD = -5, -28, -32601
-_WITH_PREVOUTS = 2
-
-
-class _Script(msgspec.Struct):
-    type: str | None = None
-    hex: str | None = None
-    address: chain.Address | None = None
-    addresses: list[chain.Address] = []  # before version 22
-
-
-class _Output(msgspec.Struct):
-    value: Decimal  # as a float, 0.29 BTC is a little under 29,000,000 satoshis
-    scriptPubKey: _Script
-
-
-class _Input(msgspec.Struct):
-    txid: chain.Hash | None = None  # a coinbase has none
-    prevout: _Output | None = None
-
-
-class _Transaction(msgspec.Struct):
-    txid: chain.Hash
-    vin: Annotated[list[_Input], msgspec.Meta(min_length=1)]
-    vout: list[_Output]
-    size: chain.Size | None = None
-    blocktime: int | None = None  # absent unless its block is in the best chain
+_NOT_FOUND, _OUT_OF_RANGE, _WARMING_UP, _NO_METHOD = -5, -8, -28, -32601
+_WITH_PREVOUTS, _BLOCK_WITH_PREVOUTS = 2, 3
+_NO_PREVOUT = "the node gives no `prevout`: it needs version 25 or later, and no pruning"
 
 
 class _ChainInfo(msgspec.Struct):
@@ -127,24 +102,55 @@ def _no_index(client: Client, pruned: bool | None) -> ScrapeError:
 
 
 def _transaction(hash: str, reply: bytes) -> chain.Transaction:
-    tx = msgspec.json.decode(reply, type=_Transaction)
+    tx = msgspec.json.decode(reply, type=core_json.Transaction)
     check_describes(hash, tx.txid)
     if not tx.blocktime:
         raise NotFound("not confirmed yet")
-    parents = [coin.txid for coin in tx.vin if coin.txid]
-    spent = [_address_and_satoshis(coin.prevout) for coin in tx.vin if coin.prevout]
-    if len(spent) < len(parents):
-        raise Failure("the node gives no `prevout`: it needs version 25 or later, and no pruning")
-    outputs = [_address_and_satoshis(coin) for coin in tx.vout]
-    return chain.transaction(hash, tx.blocktime, tx.size, parents, spent, outputs)
-
-
-def _address_and_satoshis(output: _Output) -> chain.AddressAndSatoshis:
-    script = output.scriptPubKey
-    addresses = [script.address] if script.address else script.addresses
-    if not abs(output.value) <= chain.SUPPLY:
-        raise ValueError("an amount is not a possible number of BTC")
-    return chain.real_address(script.type, addresses, script.hex), round(output.value * chain.COIN)
+    try:
+        return tx.row(tx.blocktime)
+    except core_json.NoPrevout:
+        raise Failure(_NO_PREVOUT) from None
 
 
 TRANSACTIONS = Resource("core/tx", "transactions", _request, _transaction, BATCH, WORKERS)
+
+
+@dataclass(frozen=True)
+class NodeBlocks:
+    """These calls need no index, and a pruned node answers them for the blocks that it keeps."""
+
+    client: Client
+
+    def tip(self) -> int:
+        return self._ask(int, "getblockcount")
+
+    def hash_at(self, height: int) -> str:
+        return self._ask(str, "getblockhash", height)
+
+    def header(self, hash: str) -> chain.Header:
+        found = self._ask(core_json.Header, "getblockheader", hash)
+        check_describes(hash, found.hash)
+        return chain.Header(hash, found.height, found.time, found.previousblockhash, found.nTx)
+
+    def transactions(self, header: chain.Header) -> list[chain.Transaction]:
+        block = self._ask(core_json.Block, "getblock", header.hash, _BLOCK_WITH_PREVOUTS)
+        check_describes(header.hash, block.hash)
+        try:
+            return block.rows()
+        except core_json.NoPrevout:
+            raise Failure(_NO_PREVOUT) from None
+
+    def _ask[Result](self, kind: type[Result], method: str, *arguments: object) -> Result:
+        client = self.client
+        [answer] = _call(client, method, [arguments])
+        if answer is None:
+            raise WrongApi(f"the node's reply leaves out {method}")
+        if answer.error is None:
+            return msgspec.json.decode(answer.result, type=kind)
+        code, cause = answer.error.code, f"{method} gave {client.quote(answer.error.message)}"
+        if "pruned" in answer.error.message:
+            raise Failure(f"{cause}; start from a block that the node still has")
+        # The last two mean that the chain changed between two calls.
+        raise (TemporaryFailure if code in (_WARMING_UP, _NOT_FOUND, _OUT_OF_RANGE) else Failure)(
+            cause
+        )

@@ -7,7 +7,9 @@ of a URL or header is stored.
 import sqlite3
 import threading
 import zlib
+from collections.abc import Set
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -42,8 +44,15 @@ class ReplyCache:
     def close(self) -> None:
         self._cache.close()  # type: ignore[no-untyped-call]
 
+    @cached_property
     def keys(self) -> set[str]:
         return set(self._cache.responses)
+
+    def forget(self, hashes: Set[str]) -> None:
+        """Drop these transactions, and the pages of addresses' histories that start from them."""
+        gone = [key for key in self.keys if key.split("/")[2] in hashes]
+        self._cache.responses.bulk_delete(gone)
+        self.keys.difference_update(gone)
 
     def store(self, key: str, content: bytes) -> None:
         reply = CachedResponse(
@@ -54,6 +63,7 @@ class ReplyCache:
             # requests-cache hides a failed write, and days of requests would be wasted.
             if key not in self._cache.responses:
                 raise ScrapeError(f"Cannot write to {self.path}; check that its disk is not full")
+            self.keys.add(key)
 
     def get(self, key: str) -> CachedResponse | None:
         return self._cache.get_response(key)

@@ -140,7 +140,8 @@ class Client:
         if status == HTTPStatus.FORBIDDEN and self.server.kind == "core":
             raise ScrapeError(
                 f"{denied}; allow this machine's address with rpcallowip in bitcoin.conf and, "
-                "if rpcwhitelist is set, add getrawtransaction to it"
+                "if rpcwhitelist is set, add getrawtransaction to it, and for `txsift follow` "
+                "getblockcount, getblockhash, getblockheader and getblock"
             )
         if status == HTTPStatus.FORBIDDEN:
             raise ScrapeError(

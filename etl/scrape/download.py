@@ -42,7 +42,6 @@ def download(
     """Fetch `names` into the cache. On an interrupt, the requests in flight are still cached."""
     if not names:
         return Download()
-    _log_estimate(client, resource, len(names))
     with (
         tqdm(total=len(names), unit=f" {resource.noun}", disable=None, leave=False) as bar,
         ThreadPoolExecutor(resource.workers) as pool,
@@ -133,9 +132,9 @@ def _too_many_failures(server: Server, last: Failure) -> ScrapeError:
     return ScrapeError(message)
 
 
-def _log_estimate(client: Client, resource: Resource[Any], count: int) -> None:
-    requests, rate = math.ceil(count / resource.batch), client.limiter.rate
-    asking = f"Asking {client.server} for {count:,} {resource.noun}"
+def log_estimate(client: Client, what: str, count: int, requests: int) -> None:
+    """Say how long it takes to get `count` items in this many requests."""
+    asking, rate = f"Asking {client.server} for {what}", client.limiter.rate
     if rate:
         seconds = requests * client.limiter.min_gap
         log.info("%s. At its limit of %s, that takes about %s.", asking, rate, _duration(seconds))

@@ -1,6 +1,7 @@
 """Esplora's HTTP API, as blockstream.info, mempool.space and electrs serve it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from typing import Annotated
@@ -8,11 +9,14 @@ from urllib.parse import quote
 
 import msgspec
 
+from cypher.support.threads import each_step
 from etl import chain
-from etl.scrape.client import WORKERS, Client, Failure, NotFound, WrongApi
+from etl.scrape.client import WORKERS, Client, Failure, NotFound, TemporaryFailure, WrongApi
 from etl.scrape.resource import Resource, check_describes
 from etl.scrape.server import ScrapeError
 
+PAGE = 25  # transactions of a block, or of an address, in one reply
+NO_HISTORIES = "the server has no index of addresses"
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
@@ -38,8 +42,16 @@ class _Transaction(msgspec.Struct):
     txid: chain.Hash
     vin: Annotated[list[_Input], msgspec.Meta(min_length=1)]
     vout: list[_Output]
-    status: _Status
+    status: _Status | None = None  # absent within a block
     size: chain.Size | None = None
+
+
+class _Block(msgspec.Struct):
+    id: chain.Hash
+    height: chain.Height
+    timestamp: int
+    tx_count: Annotated[int, msgspec.Meta(ge=1, le=100_000)]
+    previousblockhash: chain.Hash | None = None
 
 
 class _Stats(msgspec.Struct):
@@ -83,20 +95,30 @@ def _request(kind: str, client: Client, names: Sequence[str]) -> list[bytes]:
 def _transaction(hash: str, reply: bytes) -> chain.Transaction:
     tx = msgspec.json.decode(reply, type=_Transaction)
     check_describes(hash, tx.txid)
+    return _confirmed(tx)
+
+
+def _confirmed(tx: _Transaction) -> chain.Transaction:
+    if tx.status is None:
+        raise WrongApi("the reply is not what was asked for (it has no `status`)")
     if not tx.status.confirmed or tx.status.block_time is None:
         raise NotFound("not confirmed yet")
+    return _row(tx, tx.status.block_time, tx.status.block_height)
+
+
+def _row(tx: _Transaction, time: int, height: int | None) -> chain.Transaction:
     inputs = [coin for coin in tx.vin if not coin.is_coinbase]
     spent = [coin.prevout for coin in inputs if coin.prevout]
     if len(spent) < len(inputs):
         raise ValueError("an input has no `prevout`")
     return chain.transaction(
-        hash,
-        tx.status.block_time,
+        tx.txid,
+        time,
         tx.size,
         [coin.txid or "" for coin in inputs],
         [_address_and_satoshis(coin) for coin in spent],
         [_address_and_satoshis(coin) for coin in tx.vout],
-        tx.status.block_height,
+        height,
     )
 
 
@@ -151,3 +173,64 @@ TRANSACTIONS = Resource(
     "esplora/tx", "transactions", partial(_request, "tx"), _transaction, 1, WORKERS
 )
 TOTALS = Resource("esplora/address", "addresses", partial(_request, "address"), _totals, 1, WORKERS)
+
+
+def history_name(address: str, before: str) -> str:
+    """Names the page of an address's transactions that come before the one with this hash."""
+    return f"{before}/{address}"
+
+
+def _request_history(client: Client, names: Sequence[str]) -> list[bytes]:
+    before, _, address = names[0].partition("/")
+    status, body = client.ask(f"/address/{quote(address, safe='')}/txs/chain/{before}")
+    if status == HTTPStatus.OK:
+        return [body]
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+        raise NotFound(NO_HISTORIES)
+    raise Failure(f"HTTP {status} {client.quote(body[:2000].decode(errors='replace'))}")
+
+
+def _history(name: str, reply: bytes) -> list[chain.Transaction]:
+    return [_confirmed(tx) for tx in msgspec.json.decode(reply, type=list[_Transaction])]
+
+
+HISTORIES = Resource("esplora/history", "pages", _request_history, _history, 1, WORKERS)
+
+
+@dataclass(frozen=True)
+class EsploraBlocks:
+    client: Client
+
+    def tip(self) -> int:
+        return msgspec.json.decode(self._ask("/blocks/tip/height"), type=int)
+
+    def hash_at(self, height: int) -> str:
+        text = self._ask(f"/block-height/{height}").decode().strip()
+        return str(msgspec.convert(text, chain.Hash))
+
+    def header(self, hash: str) -> chain.Header:
+        found = msgspec.json.decode(self._ask(f"/block/{hash}"), type=_Block)
+        check_describes(hash, found.id)
+        previous = found.previousblockhash
+        return chain.Header(hash, found.height, found.timestamp, previous, found.tx_count)
+
+    def transactions(self, header: chain.Header) -> list[chain.Transaction]:
+        def page(start: int) -> list[chain.Transaction]:
+            reply = self._ask(f"/block/{header.hash}/txs/{start}")
+            txs = msgspec.json.decode(reply, type=list[_Transaction])
+            return [_row(tx, header.time, header.height) for tx in txs]
+
+        starts = range(0, header.transaction_count or 0, PAGE)
+        rows = {tx.hash: tx for txs in each_step(page, starts, threads=8) for tx in txs}
+        if len(rows) != header.transaction_count:
+            raise ValueError(f"it gives {len(rows):,} of {header.transaction_count:,} transactions")
+        return list(rows.values())
+
+    def _ask(self, path: str) -> bytes:
+        status, body = self.client.ask(path)
+        if status == HTTPStatus.OK:
+            return body
+        text = body[:2000].decode(errors="replace")
+        cause = f"HTTP {status} {self.client.quote(text)}"
+        # A block that was there a moment ago has left the chain.
+        raise (TemporaryFailure if text.startswith("Block not found") else WrongApi)(cause)

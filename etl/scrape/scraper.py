@@ -1,6 +1,7 @@
 """Gets transactions and address totals: from the cache if possible, or else from the server."""
 
 import csv
+import math
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
@@ -13,12 +14,14 @@ from etl import chain
 from etl.scrape import bitcoin_core, esplora
 from etl.scrape.cache import ReplyCache
 from etl.scrape.client import Client, Failure
-from etl.scrape.download import download
+from etl.scrape.download import download, log_estimate
 from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError, Server
 from etl.tables import Tables
 
 _TRANSACTIONS = {"esplora": esplora.TRANSACTIONS, "core": bitcoin_core.TRANSACTIONS}
+_ANY_TRANSACTION = list(_TRANSACTIONS.values())
+OVER_BUDGET = "the budget of requests was used up"
 
 
 class RequestCounts(TypedDict):
@@ -37,6 +40,7 @@ class Scraper:
         self.server, self.folder = server, folder
         self.client, self.cache = Client(server), ReplyCache(folder)
         self.fetched = self.cached = self.failed = 0
+        self.budget = 0  # requests that are left for context
         self.failure_lists: list[Path] = []
         self.stopped: ScrapeError | None = None
 
@@ -47,15 +51,42 @@ class Scraper:
     def transactions(self, hashes: Sequence[str], tables: Tables) -> int:
         """Stage the transactions that can be fetched, and return their number."""
         before, kind = self.failed, _TRANSACTIONS[self.server.kind]
-        found = self._get(kind, hashes, "hash", list(_TRANSACTIONS.values()))
+        found = self._get(kind, hashes, "hash", _ANY_TRANSACTION)
         rows = ((at, tx) for at, (_, tx, _) in enumerate(found, 1))
-        chain.stage(tables, f"the replies of {self.server}", chain.batches(rows))
+        chain.stage(tables, file := f"the replies of {self.server}", chain.batches(rows))
+        tables.selections.add(file)
         return len(hashes) - (self.failed - before)
 
     def totals(self, addresses: Sequence[str]) -> Iterator[dict[str, object]]:
         """Each address's lifetime totals, with the day on which they were fetched."""
         for address, row, day in self._get(esplora.TOTALS, addresses, "address", [esplora.TOTALS]):
             yield {"address": address, "fetched": day, **row}
+
+    @property
+    def batch(self) -> int:
+        """How many transactions one request can get."""
+        return _TRANSACTIONS[self.server.kind].batch
+
+    def ancestors(self, hashes: list[str]) -> tuple[dict[str, chain.Transaction], dict[str, str]]:
+        """Within the budget: the transactions by hash, and why each of the others failed."""
+        return self._within_budget(_TRANSACTIONS[self.server.kind], hashes, _ANY_TRANSACTION)
+
+    def pages(self, names: list[str]) -> tuple[dict[str, list[chain.Transaction]], dict[str, str]]:
+        """The same for pages of addresses' histories."""
+        return self._within_budget(esplora.HISTORIES, names, [esplora.HISTORIES])
+
+    def _within_budget[Row](
+        self, kind: Resource[Row], names: list[str], usable: list[Resource[Row]]
+    ) -> tuple[dict[str, Row], dict[str, str]]:
+        rows = {name: row for name, row, _ in self._read_cache(names, usable)}
+        missing = [name for name in names if name not in rows]
+        asked = [] if self.stopped else missing[: self.budget * kind.batch]
+        self.budget -= math.ceil(len(asked) / kind.batch)
+        result = download(self.client, kind, asked, self.cache)
+        self.stopped = self.stopped or result.stopped
+        rows |= {name: row for name, row, _ in self._read_cache(asked, usable)}
+        otherwise = "not fetched before the scrape stopped" if self.stopped else OVER_BUDGET
+        return rows, {n: result.failed.get(n, otherwise) for n in missing if n not in rows}
 
     def counts(self) -> RequestCounts:
         return {
@@ -71,7 +102,7 @@ class Scraper:
         self, kind: Resource[Row], names: Sequence[str], heading: str, usable: list[Resource[Row]]
     ) -> Iterator[tuple[str, Row, date]]:
         """Each name with its row and day of fetching. Any `usable` kind of cached reply serves."""
-        keys = self.cache.keys()
+        keys = self.cache.keys
         missing = [name for name in names if not any(one.key(name) in keys for one in usable)]
         causes = self._download(kind, missing)
         unread = yield from self._read_cache(names, usable)
@@ -84,12 +115,17 @@ class Scraper:
         failed = {
             name: causes.get(name, "not fetched before the scrape stopped") for name in unread
         }
-        self._write_failures(self.folder / f"failed-{kind.noun}.csv", heading, failed)
+        self.write_failures(self.folder / f"failed-{kind.noun}.csv", heading, failed)
         if self.stopped and not self.fetched + self.cached:
             raise self.stopped
 
     def _download(self, kind: Resource[Any], names: Sequence[str]) -> dict[str, str]:
         """Fetch `names` into the cache, and return the cause for each that failed."""
+        if names and not self.stopped:
+            count = len(names)
+            log_estimate(
+                self.client, f"{count:,} {kind.noun}", count, math.ceil(count / kind.batch)
+            )
         result = download(self.client, kind, [] if self.stopped else names, self.cache)
         self.fetched += result.fetched
         self.stopped = self.stopped or result.stopped
@@ -110,7 +146,7 @@ class Scraper:
                 unread.append(name)
         return unread
 
-    def _write_failures(self, path: Path, heading: str, failed: dict[str, str]) -> None:
+    def write_failures(self, path: Path, heading: str, failed: dict[str, str]) -> None:
         if not failed:
             path.unlink(missing_ok=True)
             return

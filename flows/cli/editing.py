@@ -1,12 +1,15 @@
 """txsift label and remove."""
 
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from cypher.errors import TxsiftError
 from flows.cli.output import JsonFlag, print_json, print_table
+
+if TYPE_CHECKING:
+    from flows.settings import Settings
 
 app = typer.Typer()
 
@@ -69,6 +72,10 @@ def remove(
     column: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A feature. May be repeated.")
     ] = None,
+    before: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="All earlier transactions that training does not need."),
+    ] = None,
 ) -> None:
     """Remove transactions, their labels, or a feature from the graph."""
     import getpass
@@ -79,10 +86,15 @@ def remove(
     from etl.tables import counted
     from flows.workspace import open_graph
 
+    if before is not None:
+        if transactions or step or labels or column:
+            raise TxsiftError("--before removes by date; give it by itself.")
+        _remove_before(context.obj, before)
+        return
     if column and (transactions or step or labels):
         raise TxsiftError("--column removes a feature from every transaction; give it by itself.")
     if not (transactions or step or column):
-        raise TxsiftError("Name the transactions to remove, or give --step or --column.")
+        raise TxsiftError("Name the transactions to remove, or give --step, --before or --column.")
     keys = list(map(key_of, transactions or ()))
     with open_graph(context.obj) as graph:
         if column:
@@ -103,3 +115,21 @@ def remove(
     for number, one in gone.items():
         parts = {"transaction": one.transactions, "label": one.labels, "edge": one.edges}
         print(f"  {span([number], days)}: {', '.join(counted(n, k) for k, n in parts.items())}")
+
+
+def _remove_before(settings: Settings, date: str) -> None:
+    from cypher.dates import DAY, first_day, step_on
+    from etl.load.pruning import remove_before
+    from etl.tables import counted
+    from flows.workspace import open_graph
+    from ml import export, splits
+
+    day = step_on(date.strip(), window_days=1)
+    with open_graph(settings) as graph:
+        labels = export.labels(graph)
+        with_unlabelled = set(labels["step"]) if splits.lacks_licit(labels["label"]) else ()
+        pruned = remove_before(graph, day * DAY, with_unlabelled)
+    print(
+        f"Removed {counted(pruned.removed, 'transaction')} from before {first_day(day, 1)}, and "
+        f"kept {pruned.kept:,} that are labelled or that training needs."
+    )

@@ -1,4 +1,4 @@
-"""txsift ml train, eval, score, report and runs."""
+"""txsift ml train, eval, score, report, runs and use."""
 
 import logging
 from pathlib import Path
@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
+from cypher.errors import TxsiftError
 from flows.cli.checks import check_steps, check_training
 from flows.cli.options import RunName, with_train_options
-from flows.cli.output import JsonFlag, print_json, print_table
+from flows.cli.output import PARTIAL, JsonFlag, print_json, print_table
 from ml.options import TrainOptions
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ def train(context: typer.Context, options: TrainOptions, as_json: JsonFlag = Fal
 
     check_training(context.obj, options)
     with open_modelling(context.obj) as (graph, store, workers):
-        run = training.train(graph, store, context.obj.runs, options, workers)
+        run = training.train(graph, store, context.obj.runs, options, workers, "txsift ml train")
     manifest = run.manifest
     if as_json:
         saved = manifest.model_dump(mode="json", exclude={"files"})
@@ -71,7 +72,7 @@ def score(
         str | None,
         typer.Option(
             metavar="A-B",
-            help="Steps or dates, or `all` (default: those after the run's training).",
+            help="Steps or dates, or `all` (default: those that are new to the run).",
         ),
     ] = None,
     out: Annotated[
@@ -87,6 +88,7 @@ def score(
     from ml import scoring
     from ml.outputs import check_file
     from ml.runs import Run
+    from ml.scoring.scores import unseen_steps
 
     if out is not None:
         check_file(out, "CSV")
@@ -94,19 +96,25 @@ def score(
         check_steps(steps)
     saved = Run.open(context.obj.runs, run)
     with open_modelling(context.obj) as (graph, store, workers):
-        chosen = None if steps is None else steps_of(graph, steps)
+        chosen = unseen_steps(store, saved) if steps is None else steps_of(graph, steps)
+        if saved.main.on_arrival and context.obj.scrape_server():
+            from flows.workspace.loading import complete_context
+
+            complete_context(context.obj, graph, saved.manifest.context, steps=chosen)
         result = scoring.score(graph, store, saved, chosen, out, workers)
     for warning in result["warnings"]:
         log.warning(warning)
     if as_json:
         print_json(result)
-        return
-    print(
-        f"{result['alerts']:,} alert{'s' * (result['alerts'] != 1)} among "
-        f"{result['transactions']:,} transactions of "
-        f"{span(result['steps'], saved.manifest.window_days)}, written to the graph"
-        + (f" and to {out}." if out else ". Add --out FILE for a CSV.")
-    )
+    else:
+        print(
+            f"{result['alerts']:,} alert{'s' * (result['alerts'] != 1)} among "
+            f"{result['transactions']:,} transactions of "
+            f"{span(result['steps'], store.window_days)}, written to the graph"
+            + (f" and to {out}." if out else ". Add --out FILE for a CSV.")
+        )
+    if result["without_context"]:
+        raise typer.Exit(PARTIAL)
 
 
 @app.command()
@@ -138,6 +146,32 @@ def runs(context: typer.Context, as_json: JsonFlag = False) -> None:
     if as_json:
         print_json(rows)
     elif rows:
-        print_table([vars(row) for row in rows])
+        print_table([vars(row) | {"current": "yes" * row.current} for row in rows])
     else:
         print("No saved run yet; make one with `txsift ml train`.")
+
+
+@app.command()
+def use(
+    context: typer.Context,
+    run: Annotated[
+        str | None, typer.Argument(help="A saved run's name. Leave it out to see the changes.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Choose the current run, which the commands, the monitor and `follow` all use."""
+    from ml.runs import Run, current, saved_runs
+
+    folder = context.obj.runs
+    chosen, saved = Run.open(folder, run), saved_runs(folder)
+    if run is not None:
+        if chosen.folder.parent != folder.resolve():
+            raise TxsiftError(f"{run} is not among this workspace's runs; copy it into {folder}")
+        current.change(folder, chosen.name, current.name(folder, saved), "txsift ml use")
+    changes = [change.model_dump() for change in current.changes(folder)]
+    if as_json:
+        print_json({"run": chosen.name, "changes": changes})
+        return
+    if changes and run is None:
+        print_table([one | {"since": f"{one['since']:%Y-%m-%d %H:%M} UTC"} for one in changes])
+    print(f"The current run is {chosen.name}: {chosen.main.title}, trained on {chosen.trained_on}.")

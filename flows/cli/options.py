@@ -18,7 +18,8 @@ Scope = Annotated[
     typer.Option(case_sensitive=False, help="labelled is the HBTBD paper's data set."),
 ]
 RunName = Annotated[
-    str | None, typer.Option("--run", help="A saved run's name or folder (default: the latest).")
+    str | None,
+    typer.Option("--run", help="A saved run's name or folder (default: the current one)."),
 ]
 
 

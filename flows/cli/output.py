@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+PARTIAL = 3  # the exit status of a command that could do only some of its work
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 

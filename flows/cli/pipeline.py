@@ -85,15 +85,20 @@ def serve(
     name: Annotated[
         str, typer.Option(help="Tells these deployments from another workspace's on one server.")
     ] = "local",
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Also look for new blocks every two minutes.")
+    ] = False,
 ) -> None:
-    """Serve the Prefect deployments: ingest, scrape, train, pipeline and the monitor."""
+    """Serve the Prefect deployments: ingest, scrape, follow, train, pipeline and the monitor."""
     from flows.orchestration import deployments
 
     if not re.fullmatch(r"[\w-]+", name):
         raise TxsiftError(f"--name {name!r} may hold only letters, digits, - and _.")
     if every and not 0.1 <= every <= 1e6:
         raise TxsiftError("--every takes 0.1 to 1,000,000 minutes, or 0 for no schedule.")
-    deployments.serve(context.obj, name, timedelta(minutes=every) or None)
+    if follow and context.obj.scrape_server() is None:
+        raise TxsiftError("--follow needs a server; set TXSIFT_NODE_URL or TXSIFT_ESPLORA_URL.")
+    deployments.serve(context.obj, name, timedelta(minutes=every) or None, follow)
 
 
 def _show(result: PipelineResult, as_json: bool, browse: str) -> None:

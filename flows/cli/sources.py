@@ -7,19 +7,33 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cypher import HOPS
 from cypher.errors import TxsiftError
-from etl.options import LoadOptions
+from etl.options import HELP, ContextOptions, LoadOptions
+from flows.cli.checks import check_step
 from flows.cli.load_options import As, DryRun, Keep, Only, Replace
 from flows.cli.options import WindowDays
-from flows.cli.output import JsonFlag, print_json
+from flows.cli.output import PARTIAL, JsonFlag, print_json
 
 if TYPE_CHECKING:
     from etl.load.summary import LoadResult
+    from etl.scrape import Server
+    from flows.settings import Settings
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
 
-PARTIAL = 3  # the exit status of a scrape that got only some of what it asked for
+
+Esplora = Annotated[
+    str | None, typer.Option(metavar="URL", help="An Esplora's API (or TXSIFT_ESPLORA_URL).")
+]
+Node = Annotated[
+    str | None, typer.Option(metavar="URL", help="Bitcoin Core's RPC (or TXSIFT_NODE_URL).")
+]
+Rate = Annotated[
+    str | None,
+    typer.Option(help="Such as 5/s, 700/hour or none. Default: the server's known limit."),
+]
 
 
 @app.command()
@@ -52,7 +66,7 @@ def load(
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Load Elliptic files, exports, hash lists, labels or features, then derive."""
+    """Load Elliptic files, exports, blocks, hash lists, labels or features, then derive."""
     from flows.workspace import loading
 
     options = LoadOptions(window_days, kind, only, replace, keep, dry_run)
@@ -66,22 +80,17 @@ def scrape(
         list[Path] | None,
         typer.Argument(help="Lists of hashes, such as Result.csv. Default: the graph's hashes."),
     ] = None,
-    esplora: Annotated[
-        str | None, typer.Option(metavar="URL", help="An Esplora's API (or TXSIFT_ESPLORA_URL).")
-    ] = None,
-    node: Annotated[
-        str | None, typer.Option(metavar="URL", help="Bitcoin Core's RPC (or TXSIFT_NODE_URL).")
-    ] = None,
+    esplora: Esplora = None,
+    node: Node = None,
+    hops: Annotated[int, typer.Option(min=0, max=HOPS, help=HELP["hops"])] = ContextOptions.hops,
+    budget: Annotated[int, typer.Option(min=0, help=HELP["budget"])] = ContextOptions.budget,
     labelled: Annotated[
         bool, typer.Option("--labelled", help="Only transactions that have a label.")
     ] = False,
     totals: Annotated[
         bool, typer.Option("--totals", help="Also each address's lifetime totals (Esplora only).")
     ] = False,
-    rate: Annotated[
-        str | None,
-        typer.Option(help="Such as 5/s, 700/hour or none. Default: the server's known limit."),
-    ] = None,
+    rate: Rate = None,
     patience: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How long to bear a server's refusals.")
     ] = 600,
@@ -95,19 +104,18 @@ def scrape(
     """Get transactions' addresses and amounts from an explorer or node, then derive."""
     from flows.workspace import loading
 
-    if (server := context.obj.scrape_server(esplora, node, rate)) is None:
-        raise TxsiftError(
-            "Name a server with --esplora URL or --node URL. There is no default, since a public "
-            "one learns which transactions you are investigating."
-        )
-    server = dataclasses.replace(server, patience=patience)
+    server = dataclasses.replace(_server(context.obj, esplora, node, rate), patience=patience)
     options = LoadOptions(window_days, kind, None, replace, keep, dry_run)
-    counts = loading.scrape(context.obj, server, paths or [], options, labelled, totals)
+    counts = loading.scrape(
+        context.obj, server, paths or [], options, labelled, totals, ContextOptions(hops, budget)
+    )
     _print_load(counts, as_json)
     if not as_json:
         names = ("wanted", "fetched", "cached", "failed", *["address_totals"] * totals)
         shown = [f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if name in names]
         print(f"From the server: {', '.join(shown)}.")
+        if counts["context"]:
+            print(f"Added {counts['context']:,} transactions as context.")
     if counts["failed"]:
         if counts["stopped"]:
             log.warning("Stopped early: %s.", counts["stopped"])
@@ -117,6 +125,46 @@ def scrape(
             counts["failed"],
         )
         raise typer.Exit(PARTIAL)
+
+
+@app.command()
+def follow(
+    context: typer.Context,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="HEIGHT|DATE", help=HELP["start"])
+    ] = None,
+    once: Annotated[bool, typer.Option("--once", help="Stop at the newest block.")] = False,
+    esplora: Esplora = None,
+    node: Node = None,
+    rate: Rate = None,
+    window_days: WindowDays = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Load each new block from a node or an explorer, score it, and issue its alerts."""
+    from etl.tables import counted
+    from flows.live import following
+
+    server = _server(context.obj, esplora, node, rate)
+    if start is not None:
+        check_step(start := start.strip())
+    result = following.follow(context.obj, server, start, once, window_days)
+    if as_json:
+        print_json(result)
+        return
+    print(f"Loaded {counted(result['blocks'], 'block')}, up to {result['height']}.")
+    print(f"Issued {counted(result['alerts'], 'alert')} in {context.obj.workspace / 'alerts'}.")
+    if result["orphaned"]:
+        blocks = counted(result["orphaned"], "orphaned block")
+        print(f"Took out {blocks}, and withdrew {counted(result['withdrawn'], 'alert')}.")
+
+
+def _server(settings: Settings, esplora: str | None, node: str | None, rate: str | None) -> Server:
+    if (server := settings.scrape_server(esplora, node, rate)) is None:
+        raise TxsiftError(
+            "Name a server with --esplora URL or --node URL. There is no default, since a public "
+            "one learns which transactions you are investigating."
+        )
+    return server
 
 
 def _print_load(result: LoadResult, as_json: bool) -> None:

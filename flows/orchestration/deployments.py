@@ -1,4 +1,4 @@
-"""The five deployments, served from this process."""
+"""The six deployments, served from this process."""
 
 import asyncio
 import os
@@ -11,9 +11,11 @@ from flows.orchestration.api import Api, open_api
 from flows.orchestration.terminal import graph_starting
 from flows.settings import Settings
 
+FOLLOW_EVERY = timedelta(minutes=2)
 
-def serve(settings: Settings, name: str, every: timedelta | None) -> None:
-    """Run until interrupted. `every` is the monitor's schedule."""
+
+def serve(settings: Settings, name: str, every: timedelta | None, following: bool) -> None:
+    """Run until interrupted. `every` is the monitor's schedule; `following` gives follow one."""
     settings.inbox.mkdir(parents=True, exist_ok=True)
     os.environ["TXSIFT_WORKSPACE"] = str(settings.workspace)
     os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", ",".join(PACKAGES))
@@ -23,18 +25,19 @@ def serve(settings: Settings, name: str, every: timedelta | None) -> None:
         from prefect.types.entrypoint import EntrypointType
 
         from flows.monitor import monitor
-        from flows.pipeline import ingest, pipeline, scrape, train
+        from flows.pipeline import follow, ingest, pipeline, scrape, train
 
         await_graph()
         api.await_ready()
         # One at a time: training needs all the cores, and a graph that does not change under it.
         runner = Runner(f"txsift-{name}", limit=1)
-        flows: list[Any] = [ingest, scrape, train, pipeline, monitor]
+        flows: list[Any] = [ingest, scrape, train, pipeline, monitor, follow]
+        schedules = {monitor.name: every, follow.name: FOLLOW_EVERY if following else None}
         for flow in flows:
             runner.add_deployment(
                 flow.to_deployment(
                     name,
-                    interval=every if flow is monitor else None,
+                    interval=schedules.get(flow.name),
                     entrypoint_type=EntrypointType.MODULE_PATH,
                 )
             )

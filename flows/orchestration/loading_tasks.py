@@ -7,15 +7,17 @@ from pathlib import Path
 from cypher import counts
 from cypher.errors import TxsiftError
 from etl.load.summary import LoadResult, describe
-from etl.options import LoadOptions
+from etl.options import ContextOptions, LoadOptions
 from etl.scrape import ScrapeError, ScrapeResult
+from flows.live import following
+from flows.live.following import FollowResult
 from flows.orchestration.retries import retried_task
 from flows.settings import Settings
 from flows.workspace import loading, open_graph
 
 log = logging.getLogger(__name__)
 
-NO_SERVER = "There is no server to scrape; set TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."
+NO_SERVER = "There is no server to ask; set TXSIFT_ESPLORA_URL or TXSIFT_NODE_URL."
 
 
 @retried_task
@@ -32,14 +34,24 @@ def scrape(
     options: LoadOptions,
     labelled: bool = False,
     totals: bool = False,
+    context: ContextOptions | None = None,
 ) -> ScrapeResult:
     if (server := settings.scrape_server()) is None:
         raise TxsiftError(NO_SERVER)
-    scraped = loading.scrape(settings, server, paths, options, labelled, totals)
+    scraped = loading.scrape(
+        settings, server, paths, options, labelled, totals, context or ContextOptions()
+    )
     log.info("%s", "\n".join(describe(scraped)))
     if scraped["stopped"]:  # what arrived is loaded, and a retry asks for the rest
         raise ScrapeError(scraped["stopped"], scraped["temporary"])
     return scraped
+
+
+@retried_task
+def follow(settings: Settings, start: str | None, window_days: int | None) -> FollowResult:
+    if (server := settings.scrape_server()) is None:
+        raise TxsiftError(NO_SERVER)
+    return following.follow(settings, server, start, once=True, window_days=window_days)
 
 
 @retried_task

@@ -34,9 +34,9 @@ def _graph_and_workers(settings: Settings) -> Iterator[tuple[Graph, Workers]]:
 
 
 @retried_task
-def train(settings: Settings, store: Store, options: TrainOptions) -> Run:
+def train(settings: Settings, store: Store, options: TrainOptions, by: str = "a flow") -> Run:
     with _graph_and_workers(settings) as (graph, workers):
-        return training.train(graph, store, settings.runs, options, workers)
+        return training.train(graph, store, settings.runs, options, workers, by)
 
 
 @retried_task
@@ -63,6 +63,14 @@ def score(
 ) -> scoring.ScoreSummary:
     with _graph_and_workers(settings) as (graph, workers):
         return scoring.score(graph, store, run, steps, out, workers)
+
+
+@retried_task
+def score_new(
+    settings: Settings, store: Store, run: Run, steps: Sequence[int]
+) -> scoring.ScoreSummary:
+    with _graph_and_workers(settings) as (graph, workers):
+        return scoring.score_new(graph, store, run, steps, workers=workers)
 
 
 @retried_task

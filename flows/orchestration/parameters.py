@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from annotated_types import Interval
 from pydantic import BeforeValidator, Field
 
+from cypher import HOPS
 from etl.options import HELP, Kind
 from flows.train_options import expand_options
 
@@ -37,6 +38,9 @@ Keep = Annotated[bool, Field(description=HELP["keep"])]
 DryRun = Annotated[bool, Field(description=HELP["dry_run"])]
 Labelled = Annotated[bool, Field(description="Scrape only transactions that have a label.")]
 Totals = Annotated[bool, Field(description="Also get addresses' lifetime totals (Esplora only).")]
+Hops = Annotated[int, Field(ge=0, le=HOPS, description=HELP["hops"])]
+Budget = Annotated[int, Field(ge=0, description=HELP["budget"])]
+Start = Annotated[int | str | None, Field(description=HELP["start"])]
 Simulated = Annotated[bool, Field(description="Mark the report as made from simulated data.")]
 SettleSeconds = Annotated[
     float,

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import etl.load
+from cypher.context import Depth
+from cypher.graph import Graph
 from etl.files import read_all
 from etl.load.summary import LoadResult
-from etl.options import LoadOptions
+from etl.options import ContextOptions, LoadOptions
 from etl.tables import staged
 from flows.settings import Settings
 from flows.workspace import open_graph
@@ -31,11 +33,30 @@ def scrape(
     options: LoadOptions,
     labelled: bool,
     totals: bool,
+    context: ContextOptions,
 ) -> ScrapeResult:
     from etl.scrape import scrape
 
     folder, scratch = settings.path("scrape"), settings.scratch
     with open_graph(settings) as graph:
         return scrape(
-            graph, paths, server, folder, options, labelled=labelled, totals=totals, scratch=scratch
+            graph,
+            paths,
+            server,
+            folder,
+            options,
+            labelled=labelled,
+            totals=totals,
+            context=context,
+            scratch=scratch,
         )
+
+
+def complete_context(
+    settings: Settings, graph: Graph, needed: Depth | None, **which: object
+) -> None:
+    """If a server is set, fetch the context that a run needs and these transactions lack."""
+    if needed and graph.window_days and (server := settings.scrape_server()):
+        from etl.scrape import complete_context
+
+        complete_context(graph, server, settings.path("scrape"), needed, settings.scratch, **which)

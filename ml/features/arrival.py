@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cypher import context
-from cypher.context import HOPS, PARENTS, PAST_EDGES, Context, Stored
+from cypher import HOPS, context
+from cypher.context import PARENTS, PAST_EDGES, Context, Stored
 from cypher.dates import DAY
 from ml.features.arrival_catalogue import ARRIVAL, ROLES
 from ml.features.local import amounts

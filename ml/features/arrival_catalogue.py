@@ -1,6 +1,7 @@
 """The titles and reasons of the features that ml.features.arrival computes."""
 
-from cypher.context import HOPS, PAST_DAYS, PAST_EDGES, Depth
+from cypher import HOPS
+from cypher.context import PAST_DAYS, PAST_EDGES, Depth
 from ml.features import local_catalogue
 from ml.features.feature import ADDRESS_PAST, ADDRESSES, AMOUNTS, ANCESTORS, Feature
 from ml.features.local_catalogue import Entries, described

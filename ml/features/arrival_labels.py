@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cypher.context import HOPS, Depth
+from cypher import HOPS
+from cypher.context import Depth
 from ml.features import labels
 from ml.features.arrival import Keys
 from ml.features.labels import Lookup, as_evidence, with_share

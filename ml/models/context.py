@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cypher.context import HOPS, Depth
+from cypher import HOPS
+from cypher.context import Depth
 from ml.splits import Split
 from ml.subgraph import ILLICIT, LICIT
 

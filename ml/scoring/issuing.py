@@ -1,6 +1,5 @@
-"""Which of a run's alerts the monitor issues: the unlabelled ones that it has not issued before."""
+"""Which stored alerts are to be issued: the unlabelled ones that have not been issued before."""
 
-import csv
 from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -8,8 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from cypher.support.files import whole
-from ml.runs.alerts import as_text
+from cypher.graph import Graph
+from ml.runs import Run
+from ml.runs.alerts import write_csv
+from ml.scoring.scores import filling_step
+from ml.scoring.table import for_csv
+from ml.store import BATCH
 
 
 @dataclass(frozen=True)
@@ -19,41 +22,46 @@ class NewAlerts:
     keys: list[str]
     issued_per_step: dict[int, int]  # these and all earlier alerts
     over_budget: int  # alerts that were not issued because their step's budget was used up
+    settled: list[str]  # the ids of the alerts that need not be looked at again
 
 
 def write_new(
-    scores: Path,
+    graph: Graph,
+    run: Run,
     out: Path,
     *,
-    run: str,
-    labels: pd.DataFrame,
     issued: Set[str],
     issued_per_step: Mapping[int, int],
     budget: int | None,
+    since: int = 0,
 ) -> NewAlerts:
-    """Copy the new alerts of a CSV of scores to `out`, highest first.
+    """Write the new alerts to `out`, highest first.
 
-    With those `issued` before, no step gets more than `budget` of them.
+    With those `issued` before, no step gets more than `budget` of them. So that a step's first
+    blocks do not use that up, a score below the run's threshold waits until the step is complete.
     """
-    labelled = set(as_text(labels["id"]))
-    candidates, counts = [], Counter[int]()
-    with scores.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            if not issued.isdisjoint((row["id"], row["hash"])):
-                counts[int(row["step"])] += 1
-            elif row["alert"] == "1" and row["id"] not in labelled:
-                candidates.append({**row, "run": run})
-    # Take the larger count: the CSV lacks removed transactions, and release 0.1.0 saved no counts.
-    counts |= Counter(issued_per_step)
-    new = []
-    for row in sorted(candidates, key=lambda row: -float(row["score"])):
-        if budget is None or counts[int(row["step"])] < budget:
-            counts[int(row["step"])] += 1
+    rows = graph.read("scores/unissued", since=since)
+    if budget is not None and rows:
+        filling, threshold = filling_step(graph), run.main.rule.threshold
+        rows = [row for row in rows if row["step"] != filling or row["score"] >= threshold]
+    candidates = [
+        row for row in rows if not row["labelled"] and issued.isdisjoint((row["id"], row["hash"]))
+    ]
+    counts, new = Counter(issued_per_step), []
+    if budget is not None and issued:  # the memory of format 1 has no counts
+        for step in {row["step"] for row in candidates} - counts.keys():
+            keys = graph.stream("scores/keys", BATCH, step=step)
+            counts[step] = sum(key in issued for some in keys for key in some)
+    for row in candidates:
+        if budget is None or counts[row["step"]] < budget:
+            counts[row["step"]] += 1
             new.append(row)
     if new:
-        with whole(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(new[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(new)
-    keys = [row["hash"] or row["id"] for row in new]
-    return NewAlerts(keys, dict(counts), len(candidates) - len(new))
+        frame = pd.DataFrame(new)
+        write_csv(out, [for_csv(frame).assign(run=frame["run"])])
+    return NewAlerts(
+        [row["hash"] or row["id"] for row in new],
+        dict(counts),
+        len(candidates) - len(new),
+        [row["id"] for row in rows],
+    )

@@ -11,6 +11,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
+from cypher.dates import bounds
 from cypher.errors import ChangedGraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.graph import Run as Query
@@ -85,21 +86,40 @@ def score(
     return summary | {"steps": list(steps), "file": None if out is None else str(out)}
 
 
-def score_new(graph: Graph, store: Store, run: Run, workers: Workers | None = None) -> ScoreSummary:
-    """Score what has no score yet. A model that reads whole steps waits for a complete one."""
-    workers = workers or InProcess(graph)
+def score_new(
+    graph: Graph,
+    store: Store,
+    run: Run,
+    steps: Sequence[int],
+    since: int = 0,
+    workers: Workers | None = None,
+) -> ScoreSummary:
+    """Score what has no score yet in `steps`, from the time `since` on. Other scores stay.
+
+    A model that reads whole steps waits until a step is complete, and then scores all of it.
+    """
+    workers, days = workers or InProcess(graph), store.window_days
     run.check(graph, store)
+    spans = {step: bounds(step, days) for step in steps} if days else {}
+    spans = {step: (max(start, since), end) for step, (start, end) in spans.items() if end > since}
     if not (run.main.on_arrival and run.manifest.context):
-        due = {row["step"] for row in graph.read("scores/unscored", dated=bool(store.window_days))}
-        steps = sorted(due.intersection(store.steps) - {filling_step(graph)})
-        store.fill(workers, steps)
+        if days:
+            spans.pop(filling_step(graph) or 0, None)
+            rows = graph.read("arrivals/unscored_steps", rows=[[s, *at] for s, at in spans.items()])
+        else:
+            rows = graph.read("scores/unscored", steps=list(steps))
+        store.fill(workers, due := [row["step"] for row in rows])
         with graph.writer():
-            return _summary(run, _whole_steps(graph, store, run, steps, workers))
+            return _summary(run, _whole_steps(graph, store, run, due, workers))
     needs = {"hops": run.manifest.context.hops, "history": run.manifest.context.history}
     with graph.writer():
-        hashes = graph.stream("arrivals/unscored", BATCH, **needs)
+        hashes = (
+            some
+            for start, end in spans.values()
+            for some in graph.stream("arrivals/unscored", BATCH, start=start, end=end, **needs)
+        )
         summary = _summary(run, arrivals.written(graph, store, run, hashes, workers))
-        if lacking := len(graph.read("context/lacking", steps=None, unscored=True, **needs)):
+        if lacking := len(graph.read("context/lacking", steps=list(spans), unscored=True, **needs)):
             summary["without_context"] = lacking
             summary["warnings"].append(lacking_context(run, lacking))
     return summary

@@ -55,8 +55,7 @@ class Split:
         return self.lacks_licit("train", "val")
 
     def lacks_licit(self, *parts: str) -> bool:
-        label = self._of(*parts)["label"]
-        return bool((label == ILLICIT).sum() > ILLICIT_PER_LICIT * (label == LICIT).sum())
+        return lacks_licit(self._of(*parts)["label"])
 
     def targets(
         self, txs: pd.DataFrame, step: int, *parts: str, unlabelled: bool = False
@@ -123,6 +122,10 @@ class Split:
             return np.ones(len(ids), bool)
         draw = pd.util.hash_array(ids.to_numpy(object), hash_key=f"{self.seed:016d}") / 2.0**64
         return np.isin(np.array(PARTS)[np.searchsorted(RANDOM_CUTS, draw)], parts)
+
+
+def lacks_licit(labels: pd.Series[int]) -> bool:
+    return bool((labels == ILLICIT).sum() > ILLICIT_PER_LICIT * (labels == LICIT).sum())
 
 
 def cut(labels: pd.DataFrame, train_until: int, val_until: int) -> Split:

@@ -1,5 +1,5 @@
 // FLOWS_TO into dated transactions that have none yet. A parent that is not loaded leaves a note, by
-// which it finds its children when it comes.
+// which it finds its children when it comes. The end of its key is enough, and takes less room.
 UNWIND $ids AS id
 MATCH (t:Tx {id: id})
 CALL (t) {
@@ -13,4 +13,4 @@ CALL (t) {
 }
 FOREACH (_ IN CASE WHEN parent IS NOT NULL THEN [1] END | CREATE (parent)-[:FLOWS_TO]->(t))
 FOREACH (_ IN CASE WHEN parent IS NULL THEN [1] END |
-  CREATE (:TxsiftAwaited {parent: key, child: id}))
+  CREATE (:TxsiftAwaited {parent: right(key, 16), child: id}))

@@ -4,5 +4,5 @@ MATCH (t:Tx {id: id})
 FOREACH (flow IN [(t)<-[flow:FLOWS_TO]-() | flow] | DELETE flow)
 WITH t
 UNWIND coalesce(t.spends, []) + coalesce(t.parents, []) AS key
-MATCH (awaited:TxsiftAwaited {parent: key, child: t.id})
+MATCH (awaited:TxsiftAwaited {parent: right(key, 16), child: t.id})
 DELETE awaited

@@ -1,5 +1,5 @@
 // The scored transactions that may have read a transaction that changed: its $children, their
-// descendants as far as cypher.context.HOPS, and the later users of its addresses. A row of $uses is
+// descendants as far as cypher.HOPS, and the later users of its addresses. A row of $uses is
 // [address, first time, last time, lowest height].
 RETURN COLLECT {
   UNWIND $children AS id

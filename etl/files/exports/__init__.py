@@ -1,4 +1,4 @@
-"""Bulk exports of transactions: bitcoin-etl's and BigQuery's JSON lines, and AWS's Parquet."""
+"""Bulk exports of transactions: bitcoin-etl's and BigQuery's JSON, AWS's Parquet, and blocks."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from etl import chain
 from etl.files.entries import Entry
-from etl.files.exports import json_lines, parquet
+from etl.files.exports import blocks, json_lines, parquet
 from etl.files.exports.records import HashFilter
 from etl.tables import Tables
 
@@ -20,14 +20,20 @@ _SAMPLE = 2**20  # characters from the start of a file, by which it is recognise
 
 
 def recognise(entry: Entry) -> bool:
-    """Whether the file holds transactions. An export of blocks, often found beside it, does not."""
+    """Whether the file holds transactions. A list of blocks, often found beside it, does not."""
     if entry.suffix == ".parquet":
         return "outputs" in parquet.column_names(entry)
-    with entry.text() as text:
-        start = text.read(_SAMPLE)
+    start = _start(entry)
     return re.match(r"\s*[\[{]", start) is not None and (
-        '"outputs"' in start or '"spent_transaction_hash"' in start
+        '"outputs"' in start
+        or '"spent_transaction_hash"' in start
+        or bool(blocks.MARK.match(start))
     )
+
+
+def _start(entry: Entry) -> str:
+    with entry.text() as text:
+        return text.read(_SAMPLE)
 
 
 def stage(entry: Entry, tables: Tables, wanted: Container[str] | None) -> int:
@@ -36,9 +42,12 @@ def stage(entry: Entry, tables: Tables, wanted: Container[str] | None) -> int:
     Returns the number of transactions that were left out because they are not `wanted`. A staged
     row's `line` counts from 1: its line in JSON lines, or its position in an array or in Parquet.
     """
-    reader = parquet if entry.suffix == ".parquet" else json_lines
+    if entry.suffix == ".parquet":
+        read = parquet.batches
+    else:
+        read = blocks.batches if blocks.MARK.match(_start(entry)) else json_lines.batches
     only = None if wanted is None else HashFilter(wanted)
-    chain.stage(tables, entry.name, _warn_if_no_address(entry, reader.batches(entry, only)))
+    chain.stage(tables, entry.name, _warn_if_no_address(entry, read(entry, only)))
     return only.left_out if only else 0
 
 

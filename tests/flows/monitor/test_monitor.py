@@ -10,8 +10,8 @@ import pytest
 from cypher.errors import TxsiftError
 from etl.simulate.formats import write_export
 from etl.simulate.timeline import chain
-from flows.monitor import inbox
-from flows.monitor.state import MonitorState
+from flows.live import inbox
+from flows.live.state import MonitorState
 from flows.settings import Settings
 from tests.builders import rows, snapshot, wipe
 from tests.etl.explorer import Explorer

@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -13,19 +12,17 @@ from prefect import flow
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
 from etl.options import LoadOptions
-from flows.monitor import inbox
-from flows.monitor.state import MonitorState, open_state
+from flows.live import inbox
+from flows.live.state import MonitorState, open_state
 from flows.orchestration import artifacts, loading_tasks, model_tasks
 from flows.orchestration import parameters as p
 from flows.orchestration.flow_start import start_flow
 from flows.orchestration.results import MonitorResult
 from flows.orchestration.retries import retried_task
 from flows.settings import Settings
-from flows.workspace import open_graph
-from ml import models, splits
+from flows.workspace import loading, open_graph
+from ml import export, models, splits
 from ml.runs import Run, TrainOptions, saved_runs
-from ml.scoring import issuing
-from ml.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -38,25 +35,20 @@ def monitor(
     settle_seconds: p.SettleSeconds = 10,
 ) -> MonitorResult:
     """Load what is new in the inbox, scrape, retrain on new labels, and issue new alerts."""
-    settings, options = start_flow(), replace(options, until="last", compare=False)
-    problems: list[str] = []
+    settings, problems = start_flow(), list[str]()
     with open_state(settings) as state, open_graph(settings) as graph:
         memory = state.memory
+        _adopt_current_run(settings, graph, state)
         memory.deliveries = inbox.look(settings.inbox, memory.deliveries, settle_seconds)
         loaded, scraped = _load_and_scrape(settings, graph, state, window_days, problems)
         result = MonitorResult(loaded=loaded, scraped=scraped, trained=None, alerts=None)
-        digest, scored = hashlib.sha256(repr(steps := graph.steps()).encode()).hexdigest(), False
-        if steps and (
-            digest != memory.graph_digest or memory.due or _lost_scores(settings, graph, state)
-        ):
-            models.check(options.model)
-            with model_tasks.new_store(settings) as store:
+        scored = False
+        if graph.steps():
+            with _collecting(problems):
+                result["trained"] = _retrain(settings, graph, state, options)
+            if saved_runs(settings.runs):
                 with _collecting(problems):
-                    result["trained"] = _retrain(settings, graph, store, state, options)
-                if scored := _mark_due(graph, store, state):
-                    result["alerts"] = _issue(settings, graph, store, state, options)
-            memory.graph_digest = None if problems else digest
-            state.save()
+                    scored, result["alerts"] = _score_and_issue(settings, graph, state, options)
     if problems:  # raised last, so that a faulty file or a failed scrape or fit delays no alert
         raise TxsiftError(" ".join(f"{problem.rstrip('.')}." for problem in problems))
     if not (scored or any(result.values())):
@@ -124,40 +116,67 @@ def _scrape(
     wanted.write_text("\n".join(["hash", *hashes, ""]))
     scraped = loading_tasks.scrape(settings, [wanted], LoadOptions(window_days))
     if scraped["failed"]:
-        log.info("%d hashes are unconfirmed or unknown; the next run asks again", scraped["failed"])
-    if got := scraped["wanted"] - scraped["failed"]:
+        log.info(
+            "%d transactions or their context are lacking; the next run asks again",
+            scraped["failed"],
+        )
+    if got := scraped["fetched"] + scraped["cached"]:
         artifacts.counts("scraped", "What this scrape got", scraped)
     return got
 
 
-def _lost_scores(settings: Settings, graph: Graph, state: MonitorState) -> bool:
-    """Whether scores were cleared though no step changed, as `derive --all` does."""
-    runs = state.memory.runs
-    return bool(runs and graph.read("scores/unscored", runs=runs + saved_runs(settings.runs)))
+def _adopt_current_run(settings: Settings, graph: Graph, state: MonitorState) -> None:
+    """A run that the user trained or chose stands for the labels as they are now."""
+    memory = state.memory
+    if not saved_runs(settings.runs) or (run := Run.open(settings.runs)).name == memory.run:
+        return
+    log.info("Using the current run, %s", run.name)
+    if memory.training_digest is None:
+        memory.history = {s.step: s.size for s in graph.steps() if s.step <= run.manifest.until}
+    if memory.run or memory.training_digest is None:  # format 1 did not record the current run
+        memory.training_digest = _training_digest(export.labels(graph), run.manifest.feature_names)
+    memory.run, memory.graph_digest = run.name, None
+    state.save()
 
 
 def _retrain(
-    settings: Settings, graph: Graph, store: Store, state: MonitorState, options: TrainOptions
+    settings: Settings, graph: Graph, state: MonitorState, options: TrainOptions
 ) -> str | None:
     """The name of a new run, if labels have arrived and suffice for one."""
-    memory, labels, run = state.memory, store.labels(graph), None
-    digest = _training_digest(labels, store.feature_names)
-    deleted = bool(memory.runs) and memory.runs[-1] not in saved_runs(settings.runs)
-    if digest == memory.training_digest and not deleted:
+    memory, run = state.memory, None
+    current = Run.open(settings.runs) if saved_runs(settings.runs) else None
+    deleted = memory.run is not None and current is None
+    steps = hashlib.sha256(repr(graph.steps()).encode()).hexdigest()
+    if steps == memory.graph_digest and not deleted:
         return None
-    try:
-        splits.for_training(labels, store.steps, "temporal", store.steps[-1])
-    except TxsiftError as error:
-        # Drop the hint about command-line options.
-        log.warning("No new model until more labels arrive: %s", str(error).partition(";")[0])
-    else:
-        run = model_tasks.train(settings, store, options)
-        memory.runs.append(run.name)
-    memory.training_digest = digest
-    state.save()
-    if run:
-        artifacts.metrics(model_tasks.evaluate(settings, store, run))
+    with model_tasks.new_store(settings) as store:
+        labels = store.labels(graph)
+        digest = _training_digest(labels, store.feature_names)
+        if digest != memory.training_digest or deleted:
+            try:
+                splits.for_training(labels, store.steps, "temporal", store.steps[-1])
+            except TxsiftError as error:
+                # Drop the hint about command-line options.
+                cause = str(error).partition(";")[0]
+                log.warning("No new model until more labels arrive: %s", cause)
+            else:
+                options = _for_live_use(options, current)
+                models.check(options.model)
+                run = model_tasks.train(settings, store, options, "the monitor, on new labels")
+                memory.run = run.name
+        memory.training_digest, memory.graph_digest = digest, steps
+        state.save()
+        if run:
+            artifacts.metrics(model_tasks.evaluate(settings, store, run))
     return run.name if run else None
+
+
+def _for_live_use(options: TrainOptions, current: Run | None) -> TrainOptions:
+    """What the monitor's parameters leave at its default comes from the current run."""
+    usual = vars(TrainOptions())
+    chosen = {name: value for name, value in vars(options).items() if value != usual[name]}
+    live = {"until": "last", "split": "temporal", "compare": False}
+    return TrainOptions(**vars(current.manifest.options if current else options) | chosen | live)
 
 
 def _training_digest(labels: pd.DataFrame, feature_names: tuple[str, ...]) -> str:
@@ -166,42 +185,22 @@ def _training_digest(labels: pd.DataFrame, feature_names: tuple[str, ...]) -> st
     return hashlib.sha256(rows.to_numpy().tobytes() + repr(feature_names).encode()).hexdigest()
 
 
-def _mark_due(graph: Graph, store: Store, state: MonitorState) -> bool:
-    """Record the steps that the monitor has yet to score. Returns whether there are any."""
-    memory = state.memory
-    if not memory.runs:
-        return False
-    unscored = {row["step"] for row in graph.read("scores/unscored", runs=memory.runs)}
-    memory.due = [step for step in store.steps if step in unscored or step in memory.due]
-    state.save()  # now: once the nodes have scores, only this shows that alerts are outstanding
-    return bool(memory.due)
-
-
-def _issue(
-    settings: Settings, graph: Graph, store: Store, state: MonitorState, options: TrainOptions
-) -> Path | None:
-    """Score the steps that are due, and publish their new alerts."""
-    memory = state.memory
-    run, scores = Run.open(settings.runs, memory.runs[-1]), store.folder / "scores.csv"
-    summary = model_tasks.score(settings, store, run, memory.due, scores)
-    new = issuing.write_new(
-        scores,
-        state.draft,
-        run=run.name,
-        labels=store.labels(graph),
-        issued=set(memory.issued),
-        issued_per_step=memory.issued_per_step,
-        budget=options.alerts_per_step or run.main.rule.per_step,
-    )
-    log.info("Scored %d transactions: %d new alerts", summary["transactions"], len(new.keys))
-    if new.over_budget:
-        log.warning(
-            "%d more alerts were not issued, because their steps have had all that alerts_per_step "
-            "allows. `txsift query alerts` lists the highest scores.",
-            new.over_budget,
-        )
-    counts = {**summary, "new_alerts": len(new.keys), "over_budget": new.over_budget}
-    artifacts.counts("scored", "What this run scored", counts)
-    if path := state.issue(new):
+def _score_and_issue(
+    settings: Settings, graph: Graph, state: MonitorState, options: TrainOptions
+) -> tuple[bool, Path | None]:
+    """Returns whether anything was scored, and the CSV of new alerts if there are any."""
+    run, history = Run.open(settings.runs), state.memory.history
+    steps = [step.step for step in graph.steps() if history.get(step.step) != step.size]
+    loading.complete_context(settings, graph, run.manifest.context, steps=steps, unscored=True)
+    with model_tasks.new_store(settings) as store:
+        summary = model_tasks.score_new(settings, store, run, steps)
+    for warning in summary["warnings"]:
+        log.warning(warning)
+    new, path = state.issue(graph, run, options.alerts_per_step or run.main.rule.per_step)
+    if summary["transactions"] or path:
+        log.info("Scored %d transactions: %d new alerts", summary["transactions"], len(new.keys))
+        counts = {**summary, "new_alerts": len(new.keys), "over_budget": new.over_budget}
+        artifacts.counts("scored", "What this run scored", counts)
+    if path:
         artifacts.alerts(path)
-    return path
+    return bool(summary["transactions"]), path
