@@ -72,16 +72,19 @@ def rows(graph, text, **parameters):
     return {tuple(_frozen(value) for value in record) for record in records}
 
 
-def snapshot(graph):
+def snapshot(graph, without=()):
     """Every Tx and Add with its labels and properties, and every edge, as a set of tuples."""
     name = "coalesce({0}.id, [{0}.address, {0}.step])"
     nodes = rows(graph, f"MATCH (n:Tx|Add) RETURN {name.format('n')}, labels(n), properties(n)")
     edges = rows(
         graph,
         f"MATCH (a:Tx|Add)-[e]->(b) WITH {name.format('a')} AS a, type(e) AS type, "
-        f"{name.format('b')} AS b, e.value AS value RETURN a, type, b, value, count(*)",
+        f"{name.format('b')} AS b, properties(e) AS value RETURN a, type, b, value, count(*)",
     )
-    return {(key, frozenset(labels), properties) for key, labels, properties in nodes} | edges
+    return edges | {
+        (key, frozenset(labels), tuple(pair for pair in properties if pair[0] not in without))
+        for key, labels, properties in nodes
+    }
 
 
 def wipe(graph):

@@ -95,6 +95,31 @@ def graph(server):
         wipe(graph)
 
 
+@pytest.fixture(scope="session")
+def trained(server, tmp_path_factory):
+    """The folder of a default run, on the first four steps of `chain(0, 6, 150)`."""
+    from etl.files import read_all
+    from etl.load import load
+    from etl.options import LoadOptions
+    from etl.simulate.formats import write_export
+    from etl.simulate.timeline import chain
+    from etl.tables import staged
+    from ml.options import TrainOptions
+    from ml.store import open_store
+    from ml.training import train
+
+    folder = tmp_path_factory.mktemp("trained")
+    write_export(folder, chain(0, 6, 150)[:600])
+    with connect(server.uri, "neo4j", server.password) as graph, staged() as tables:
+        wipe(graph)
+        read_all([folder], tables)
+        load(graph, tables, LoadOptions())
+        with open_store(graph) as store:
+            run = train(graph, store, folder / "runs", TrainOptions(until="last", compare=False))
+        wipe(graph)
+    return run.folder
+
+
 @pytest.fixture
 def txsift(invoke, server, graph, monkeypatch):
     """Runs a command line in this process, on `graph`."""

@@ -1,9 +1,9 @@
 """From each new block to its alerts, for `txsift follow` and its deployment alike."""
 
 import logging
-import time
 from contextlib import closing
 from datetime import UTC, datetime
+from time import sleep
 from typing import TypedDict
 
 from cypher.graph import Graph, Rows
@@ -64,7 +64,7 @@ def follow(
                 if once or not error.temporary:
                     raise
                 log.warning("%s. Trying again in %d s.", error, POLL_SECONDS)
-                time.sleep(POLL_SECONDS)
+                sleep(POLL_SECONDS)
                 continue
             result["height"], result["orphaned"] = height - 1, result["orphaned"] + orphaned
             for warning in warnings:
@@ -80,7 +80,7 @@ def follow(
             elif once:
                 return result
             else:
-                time.sleep(POLL_SECONDS)
+                sleep(POLL_SECONDS)
 
 
 def score_and_issue(

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 from tests.etl import replies
 
+PAGE = 25
+
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -87,19 +89,42 @@ class Explorer(Site):
         super().__init__(latency)
         self.esplora, self.core, self.addresses, self.batches = {}, {}, {}, []
         self.rpc_error = {"code": -5, "message": "No such mempool or blockchain transaction."}
-        self.pruned = False
+        self.pruned, self.has_histories = False, True
+        self.txs, self.blocks, self.best = {}, {}, {}
         self.add(txs)
 
     def add(self, txs):
         for tx in txs:
+            self.txs[tx.hash] = tx
             self.esplora[tx.hash] = replies.encode(replies.esplora(tx))
             self.core[tx.hash] = replies.encode(replies.core(tx))
+
+    def mine(self, blocks):
+        """Make these the newest of the best chain. Each is a list of transactions of one time."""
+        for txs in blocks:
+            height = replies.height(txs[0])
+            self.best = {at: block for at, block in self.best.items() if at < height}
+            previous = self.best[height - 1]["hash"] if height - 1 in self.best else "0" * 64
+            block = replies.block(txs, previous)
+            self.best[height] = self.blocks[block["hash"]] = block
+            self.add(txs)
 
     def answer(self, request):
         if request.command == "POST":
             calls = json.loads(request.body)
             self.batches.append([call["params"] for call in calls])
             return 200, b"[%b]" % b",".join(self._result(call) for call in reversed(calls))
+        match urlsplit(request.path).path.split("/")[1:]:
+            case ["blocks", "tip", "height"]:
+                return 200, b"%d" % max(self.best)
+            case ["block-height", height] if int(height) in self.best:
+                return 200, self.best[int(height)]["hash"].encode()
+            case ["block", hash, *rest] if hash in self.blocks:
+                return self._esplora_block(self.blocks[hash], *rest[1:])
+            case ["block" | "block-height", *_]:
+                return 404, b"Block not found"
+            case ["address", address, "txs", "chain", last_seen]:
+                return self._history(address, last_seen) if self.has_histories else (405, b"")
         *_, kind, name = urlsplit(request.path).path.split("/")
         if kind == "address":
             return 200, self.addresses.get(name) or replies.encode(replies.address_stats(name))
@@ -107,9 +132,50 @@ class Explorer(Site):
             return 200, self.esplora[name]
         return 404, b"Transaction not found"
 
+    def _esplora_block(self, block, start=None):
+        if start is None:
+            names = {"id": "hash", "timestamp": "time", "tx_count": "nTx"}
+            names |= {name: name for name in ("height", "previousblockhash")}
+            return 200, replies.encode({ours: block[theirs] for ours, theirs in names.items()})
+        if int(start) % PAGE:
+            return 400, b"start index must be a multipication of 25"
+        txs = [replies.esplora(self.txs[tx["txid"]]) for tx in block["tx"][int(start) :][:PAGE]]
+        for tx in txs:
+            del tx["status"]
+        return (200, replies.encode(txs)) if txs else (404, b"start index out of range")
+
+    def _history(self, address, last_seen):
+        """Newest first, from after `last_seen`. If that is unknown, the list is empty."""
+        txs = [t for t in self.txs.values() if address in {c.address for c in t.inputs + t.outputs}]
+        hashes = [tx.hash for tx in sorted(txs, key=lambda tx: tx.time)][::-1]
+        page = hashes[hashes.index(last_seen) + 1 :][:PAGE] if last_seen in hashes else []
+        return 200, b"[%b]" % b",".join(self.esplora[hash] for hash in page)
+
+    def _block_result(self, method, arguments):
+        match method, *arguments:
+            case ["getblockcount"]:
+                return {"result": max(self.best)}
+            case ["getblockhash", height] if height in self.best:
+                return {"result": self.best[height]["hash"]}
+            case ["getblockhash", _]:
+                return {"error": {"code": -8, "message": "Block height out of range"}}
+            case ["getblock", *_] if self.pruned:
+                return {"error": {"code": -1, "message": "Block not available (pruned data)"}}
+            case ["getblockheader", hash] | ["getblock", hash, 3] if hash in self.blocks:
+                block = dict(self.blocks[hash])
+                if self.best.get(block["height"]) != block:
+                    block["confirmations"] = -1
+                if method == "getblockheader":
+                    del block["tx"]
+                return {"result": block}
+        return {"error": {"code": -5, "message": "Block not found"}}
+
     def _result(self, call):
         if call["method"] == "getblockchaininfo":
             return replies.encode({"id": call["id"], "result": {"pruned": self.pruned}})
+        if call["method"].startswith("getblock"):
+            found = self._block_result(call["method"], call["params"])
+            return replies.encode({"jsonrpc": "2.0", "id": call["id"], **found})
         if found := self.core.get(call["params"][0]):
             return b'{"jsonrpc":"2.0","id":%d,"result":%b}' % (call["id"], found)
         return replies.encode({"id": call["id"], "result": None, "error": self.rpc_error})

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from etl.simulate.coins import Coin, SimulatedTx
+from etl.simulate.formats import FIRST_BLOCK
 
 SCRIPTS = {"op_return": "nulldata", "p2pk": "pubkey", "multisig": "multisig"}
 STANDARD_SCRIPTS = {
@@ -66,6 +67,11 @@ def _awkward_rows():
 AWKWARD_ROWS = _awkward_rows()
 
 
+def height(tx):
+    """As in the simulated chain: a block every ten minutes."""
+    return FIRST_BLOCK + (tx.time - START) // 600
+
+
 def esplora(tx, confirmed=True):
     def output(coin):
         if coin.address in SCRIPTS:
@@ -83,7 +89,9 @@ def esplora(tx, confirmed=True):
         "fee": tx.fee,
         "vin": inputs or [{"txid": "0" * 64, "prevout": None, "is_coinbase": True}],
         "vout": [output(coin) for coin in tx.outputs],
-        "status": {"confirmed": True, "block_time": tx.time} if confirmed else {"confirmed": False},
+        "status": {"confirmed": True, "block_time": tx.time, "block_height": height(tx)}
+        if confirmed
+        else {"confirmed": False},
     }
 
 
@@ -116,6 +124,20 @@ def core(tx, spelling="address"):
     }
 
 
+def block(txs, previous="0" * 64):
+    """As `getblock HASH 3` gives it."""
+    return {
+        "hash": hashlib.sha256("".join([previous, *(tx.hash for tx in txs)]).encode()).hexdigest(),
+        "confirmations": 1,
+        "height": height(txs[0]),
+        "merkleroot": "0" * 64,
+        "time": txs[0].time,
+        "nTx": len(txs),
+        "previousblockhash": previous,
+        "tx": [{name: x for name, x in core(tx).items() if name != "blocktime"} for tx in txs],
+    }
+
+
 encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -138,6 +160,7 @@ def bitcoin_etl(tx, number=int):
     return {
         "hash": tx.hash,
         "size": number(tx.size),
+        "block_number": number(height(tx)),
         "block_timestamp": tx.time,
         "is_coinbase": not tx.inputs,
         "inputs": [{**coin_fields(c), "spent_transaction_hash": c.parent.hash} for c in tx.inputs],
@@ -160,7 +183,11 @@ def aws(tx):
 
 def bigquery_parquet(tx):
     record = bitcoin_etl(tx, number=lambda n: Decimal(n).quantize(Decimal("1e-9")))
-    return record | {"block_timestamp": datetime.fromtimestamp(tx.time, UTC), "size": tx.size}
+    return record | {
+        "block_timestamp": datetime.fromtimestamp(tx.time, UTC),
+        "size": tx.size,
+        "block_number": height(tx),
+    }
 
 
 def write_lines(path, records):

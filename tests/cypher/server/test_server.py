@@ -18,7 +18,7 @@ from cypher.server.process import find
 from etl.simulate import simulate
 from flows.settings import Settings
 from flows.workspace import open_graph
-from tests.builders import build, snapshot, wipe
+from tests.builders import build, chain_row, snapshot, wipe
 from tests.disks import leave_free, small_disk
 from tests.processes import finish, start, until
 from tests.relay import Relay
@@ -80,7 +80,7 @@ def test_forwarded_headers_do_not_change_the_addresses_that_the_server_gives(ser
 
 @pytest.mark.parametrize("language", [5, 25])
 def test_every_query_is_valid_in_both_versions_of_cypher(graph, language):
-    build(graph, steps={"t": 1})  # some queries name an index
+    build(graph, chain=[chain_row(1, 1)])  # some queries name an index
     files = sorted(Path(cypher.__file__).parent.glob("queries/*/*.cypher"))
     statements = [text for file in files for text in file.read_text().split(";\n") if text.strip()]
 

@@ -65,13 +65,14 @@ def test_every_source_gives_the_same_graph(txsift, graph, site, cases, tmp_path,
         (SPLIT, 1409, True, False),
         (LATE, 1410, False, True),
     }
-    expected = snapshot(graph)
+    # Only a scrape records how much context it got, and a node does not give the height.
+    expected = snapshot(graph, without := ("hops", "history", "height"))
     monkeypatch.setenv("TXSIFT_WORKSPACE", str(tmp_path / "no-cache"))
     commands = [("load", export(tmp_path, awkward())) for export in EXPORTS.values()]
     for command in [("scrape", "--node", site.url), *commands]:
         wipe(graph)
         assert txsift(*command, cases).exit_code == 0
-        assert snapshot(graph) == expected
+        assert snapshot(graph, without) == expected
     assert len(site.batches) == 1
 
 
@@ -120,7 +121,7 @@ def test_a_partial_result(txsift, graph, site, cases, tmp_path):
     site.add(awkward())
     assert txsift("scrape", cases, "--esplora", site.url).exit_code == 0
     assert rows(graph, "MATCH (t:Licit) RETURN t.id") == {(LATE,)}
-    assert (len(site.requests), listed.exists()) == (5, False)
+    assert (sum(path.startswith("/tx") for path in site.requests), listed.exists()) == (5, False)
 
 
 def test_nothing_found_is_partial_too(txsift, graph, site, cases):
@@ -175,7 +176,10 @@ def test_a_table_of_deposits_gives_its_hashes_and_no_features(txsift, graph, sit
     done = txsift("scrape", deposits, "--esplora", site.url)
 
     assert "left out  'vout', 'amount', 'customer_id'" in done.stdout
-    assert rows(graph, "MATCH (t:Tx) RETURN t.id, t.features") == {(SPLIT, None), (LATE, None)}
+    assert rows(graph, "MATCH (t:Tx) WHERE t.context IS NULL RETURN t.id, t.features") == {
+        (SPLIT, None),
+        (LATE, None),
+    }
     assert (tmp_path / "workspace").stat().st_mode & 0o777 == 0o700
 
 
@@ -185,7 +189,7 @@ def test_a_killed_scrape_resumes(txsift, graph, site, tmp_path, monkeypatch):
     listed = write(tmp_path, {"list.txt": "\n".join(tx.hash for tx in txs)}) / "list.txt"
     monkeypatch.setenv("TXSIFT_NODE_URL", "never used, as the command names another")
     monkeypatch.setenv("TXSIFT_SCRAPE_PASSWORD", "sesame")
-    command = ["scrape", str(listed), "--esplora", site.url]
+    command = ["scrape", str(listed), "--esplora", site.url, "--hops", "0"]
     main = [sys.executable, "-c", "from flows.cli import main; main()"]
     with subprocess.Popen([*main, *command, "--rate", "20/s"]) as first:
         site.intercept = lambda _: first.kill() if site.requests[29:] else None

@@ -3,6 +3,7 @@ import os
 import shutil
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from etl.simulate.timeline import chain
 from flows.live import inbox
 from flows.live.state import MonitorState
 from flows.settings import Settings
+from tests import chains
 from tests.builders import rows, snapshot, wipe
 from tests.etl.explorer import Explorer
 from tests.processes import artifacts, latest_run
@@ -71,6 +73,8 @@ def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, pr
     assert not artifacts(prefect, latest_run(prefect, "txsift-monitor").id)
 
     export(folder, "morning.json", FIFTH[:100])
+    assert monitor()["alerts"] is None, "this model reads whole steps, and waits for this one"
+    export(folder, "evening.json", FIFTH[100:])
     second = monitor()
     assert second["trained"] is None
     assert len(issued(second["alerts"])) == 20
@@ -83,9 +87,8 @@ def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, pr
     assert retrained["trained"] not in (None, first["trained"]) and retrained["alerts"] is None
 
     kept = second["alerts"].rename(folder.parent / "taken-away.csv")
-    export(folder, "evening.json", FIFTH[100:])
-    third = monitor()
-    assert third["alerts"] is None, "the step has had its 20 alerts"
+    export(folder, "late.json", [replace(tx, hash=tx.hash[::-1]) for tx in FIFTH])
+    assert monitor()["alerts"] is None, "the step has had its 20 alerts"
     export(folder, "next.json", SIXTH)
     fourth = monitor()
     assert set(issued(fourth["alerts"])).isdisjoint(issued(kept))
@@ -93,18 +96,45 @@ def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, pr
 
     unscored = "MATCH (t:Tx) WHERE t.score IS NULL RETURN count(t)"
     assert txsift("derive", "--all").exit_code == 0
-    assert rows(graph, unscored) == {(len(TXS),)}
+    assert rows(graph, unscored) == {(len(TXS) + len(FIFTH),)}
     earlier = {key for path in (first["alerts"], kept, fourth["alerts"]) for key in issued(path)}
-    assert earlier.isdisjoint(issued(monitor()["alerts"]))
+    assert monitor()["alerts"] is None and len(earlier) == 6 * 20
     assert rows(graph, unscored) == {(0,)}
     assert first["alerts"].read_text() == text
+
+
+def test_it_uses_the_current_run_and_keeps_its_scores(trained, prefect, folder, graph, txsift):
+    from flows.monitor import monitor
+
+    chains.use(trained)
+    write_export(folder.parent / "earlier", HISTORY + FIFTH)
+    assert txsift("load", folder.parent / "earlier").exit_code == 0
+    assert txsift("ml", "score").exit_code == 0
+    scores = chains.scores(graph)
+
+    export(folder, "morning.json", SIXTH[:100])
+    first = monitor(settle_seconds=0)
+    assert first["trained"] is None
+    assert chains.scores(graph).keys() == scores.keys() | {tx.hash for tx in SIXTH[:100]}
+    assert set(issued(first["alerts"])) & {tx.hash for tx in SIXTH}
+
+    label(folder, "verdicts.csv", SIXTH[:20])
+    export(folder, "evening.json", SIXTH[100:])
+    newer = monitor(settle_seconds=0)["trained"]
+    assert scores.items() <= chains.scores(graph).items()
+    assert rows(graph, "MATCH (t:Tx) RETURN t.run, count(*)") == {
+        (None, len(HISTORY)),
+        (trained.name, 250),
+        (newer, 50),
+    }
+    assert "the monitor, on new labels" in txsift("ml", "use").stdout
 
 
 def test_an_unconfirmed_hash_is_asked_for_again_and_gets_its_label(
     monitor, folder, graph, monkeypatch
 ):
     *confirmed, late = SIXTH[:5]
-    with Explorer(confirmed) as explorer:
+    with Explorer([*TXS[:750], *confirmed]) as explorer:
         monkeypatch.setenv("TXSIFT_ESPLORA_URL", explorer.url)
         monkeypatch.setenv("TXSIFT_SCRAPE_RATE", "none")
         explorer.esplora[late.hash] = (
@@ -118,7 +148,8 @@ def test_an_unconfirmed_hash_is_asked_for_again_and_gets_its_label(
         explorer.requests.clear()
         assert monitor()["scraped"] == 1
         assert monitor() == NOTHING
-        assert explorer.requests == [f"/tx/{late.hash}"]
+        assert explorer.requests[0] == f"/tx/{late.hash}"
+        assert not {f"/tx/{tx.hash}" for tx in confirmed} & set(explorer.requests)
     labels = rows(graph, "MATCH (t:Tx&(Illicit|Licit)) RETURN t.hash, t:Illicit")
     assert labels == {(tx.hash, tx.illicit) for tx in SIXTH[:5]}
 
@@ -136,7 +167,7 @@ def test_a_faulty_file_fails_one_run_and_holds_up_nothing(monitor, folder):
     assert monitor()["loaded"] == ["bad.csv"]
 
 
-@pytest.mark.parametrize("dying_in", ["issue", "publish"])
+@pytest.mark.parametrize("dying_in", ["_send", "publish"])
 def test_a_run_that_dies_loses_no_alert_and_repeats_none(
     monitor, folder, graph, monkeypatch, dying_in
 ):

@@ -2,6 +2,7 @@ import json
 import re
 import stat
 import threading
+from dataclasses import replace
 
 import httpx
 import psutil
@@ -9,10 +10,14 @@ import pytest
 
 from etl.simulate import simulate
 from etl.simulate.timeline import chain
+from tests import chains
 from tests.builders import rows, snapshot, wipe
+from tests.etl.explorer import Explorer
 from tests.processes import ROOT, artifacts, finish, latest_run, start, until
 
-FLOWS = [f"txsift-{name}" for name in ("ingest", "scrape", "train", "pipeline", "monitor")]
+FLOWS = [
+    f"txsift-{name}" for name in ("ingest", "scrape", "follow", "train", "pipeline", "monitor")
+]
 
 
 def begin(client, name, **parameters):
@@ -32,7 +37,7 @@ def logs(client, run):
     return "\n".join(line.message for line in found)
 
 
-def test_five_deployments_have_described_parameters_and_no_secrets(prefect, served):
+def test_six_deployments_have_described_parameters_and_no_secrets(prefect, served):
     deployments = {flow: prefect.read_deployment_by_name(f"{flow}/local") for flow in FLOWS}
 
     for deployment in deployments.values():
@@ -79,7 +84,22 @@ def test_the_train_flow_takes_the_graph_as_it_is(prefect, txsift, elliptic):
     result = train(model="small-forest", until="last", alerts_per_step=5)
 
     assert result["evaluation"]["evaluated_on"] == "validation"
-    assert result["scores"]["alerts"] == 6 * 5 and result["report"].is_file()
+    assert result["scores"]["alerts"] == 5 and result["report"].is_file()
+
+
+def test_the_follow_flow_issues_the_alerts_of_new_blocks(trained, prefect, txsift, monkeypatch):
+    from flows.pipeline import follow
+
+    chains.use(trained)
+    txs = chain(0, 6, 150)[600:660]
+    with Explorer() as node:
+        node.mine([[replace(tx, time=txs[0].time) for tx in txs]])
+        monkeypatch.setenv("TXSIFT_NODE_URL", node.url)
+        result = follow()
+
+    shown = artifacts(prefect, latest_run(prefect, "txsift-follow").id)
+    assert (result["blocks"], result["scored"]) == (1, 60)
+    assert len(shown["txsift-alerts"]) == result["alerts"] > 0
 
 
 def test_the_next_run_completes_a_crashed_ingest(prefect, served, graph, txsift, tmp_path):
@@ -121,13 +141,13 @@ def test_the_next_run_completes_a_cancelled_scrape(prefect, served, server, grap
     (tmp_path / "hashes.txt").write_text("\n".join(tx.hash for tx in txs))
     paths = [str(tmp_path / "hashes.txt")]
 
-    run = begin(prefect, "txsift-scrape/local", paths=paths)
+    run = begin(prefect, "txsift-scrape/local", paths=paths, hops=0)
     until(hanging.is_set)
     prefect.set_flow_run_state(run, Cancelling())
     assert ending(prefect, run).is_cancelled()
 
     explorer.intercept = lambda _: None
-    again = begin(prefect, "txsift-scrape/local", paths=paths)
+    again = begin(prefect, "txsift-scrape/local", paths=paths, hops=0)
     assert ending(prefect, again).is_completed()
     assert rows(graph, "MATCH (t:Tx) RETURN t.hash") == {(tx.hash,) for tx in txs}
     said = logs(prefect, run) + logs(prefect, again) + served.log.read_text()
@@ -141,7 +161,6 @@ def test_a_task_retries_when_the_network_fails_but_not_on_a_wrong_login_or_a_fau
     from etl.scrape import ScrapeError
     from flows import pipeline
     from flows.orchestration import loading_tasks, retries
-    from tests.etl.explorer import Explorer
 
     at_once = loading_tasks.scrape.with_options(retry_delay_seconds=0)
     monkeypatch.setattr(loading_tasks, "scrape", at_once)

@@ -99,7 +99,7 @@ def version(graph):
 
 
 def assert_whole(folder, txsift):
-    """The counts, and the saved run's scores, are those that 0.1.0 printed."""
+    """The counts, the saved run's scores and its open alerts are those that 0.1.0 printed."""
     assert json.loads(txsift("stats", "--json").stdout) == json.loads(
         (folder / "stats.json").read_text()
     )
@@ -107,6 +107,8 @@ def assert_whole(folder, txsift):
     then, now = (
         pd.read_csv(name, index_col="id").sort_index() for name in ("scores.csv", "again.csv")
     )
+    with open_graph() as graph:
+        then.loc[[id for id, *_ in rows(graph, LABELS)], "alert"] = 0
     pd.testing.assert_frame_equal(now[["score", "alert"]], then[["score", "alert"]], atol=1e-6)
 
 
@@ -140,7 +142,9 @@ def test_a_workspace_whose_server_was_killed_opens_whole(released, invoke):
         # The explorer knows nothing, so only the cache can bring these back.
         scraped = Path("scraped.txt").read_text().split()
         assert invoke("remove", *scraped).exit_code == 0
-        assert invoke("scrape", "scraped.txt", "--esplora", explorer.url).exit_code == 0
+        assert (
+            invoke("scrape", "scraped.txt", "--esplora", explorer.url, "--hops", 0).exit_code == 0
+        )
         assert rows(graph, "MATCH (t:Tx) RETURN count(t)") == {(len(stored),)}
     assert (released / "workspace" / "neo4j" / "password").read_text() == password
     assert (released / "workspace").stat().st_mode & 0o777 == 0o700
@@ -158,7 +162,10 @@ def test_neo4j_5_serves_as_a_users_own_and_is_replaced_as_the_workspaces(
         assert invoke("load", "workspace/inbox/history").exit_code == 0
         assert invoke("load", "cleared.csv").exit_code == 0
         with Explorer([]) as explorer:
-            assert invoke("scrape", "scraped.txt", "--esplora", explorer.url).exit_code == 0
+            assert (
+                invoke("scrape", "scraped.txt", "--esplora", explorer.url, "--hops", 0).exit_code
+                == 0
+            )
         assert_whole(released, invoke)
         with open_graph() as graph:
             assert version(graph).startswith("Neo4j/5.26")
