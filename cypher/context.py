@@ -93,7 +93,8 @@ def senders_and_receivers(inputs: Payments, outputs: Payments) -> tuple[list[str
 
 def main_addresses(senders: list[str], receivers: list[str]) -> list[str | None]:
     """Those whose past is read: the main sender, the largest receiver and the smallest."""
-    return [*(senders[:1] or [None]), *(receivers[:1] + receivers[-1:] or [None, None])]
+    sender = senders[0] if senders else None
+    return [sender, receivers[0], receivers[-1]] if receivers else [sender, None, None]
 
 
 def is_earlier(time: int, height: int | None, than: tuple[int, int | None]) -> bool:

@@ -45,8 +45,7 @@ class Graph:
 
     def stream(self, name: str, size: int, /, **parameters: object) -> Generator[list[Any]]:
         """The values of a query's one column, `size` at a time. The graph may change meanwhile."""
-        options = {"fetch_size": size, "default_access_mode": neo4j.READ_ACCESS}
-        with explained(), self.driver.session(database=self.database, **options) as session:
+        with explained(), self._session(size) as session:
             result = session.run(query(name), parameters)
             while records := result.fetch(size):
                 yield [record[0] for record in records]
@@ -143,8 +142,8 @@ class Graph:
             raise TxsiftError(f"{text!r} is not a step; this graph's are numbers, such as 34.")
         return step_on(text, days)
 
-    def _session(self) -> neo4j.Session:
-        return self.driver.session(database=self.database, fetch_size=-1)
+    def _session(self, fetch_size: int = -1) -> neo4j.Session:
+        return self.driver.session(database=self.database, fetch_size=fetch_size)
 
     def _still_the_writer(self) -> None:
         try:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -175,8 +176,8 @@ def _for_live_use(options: TrainOptions, current: Run | None) -> TrainOptions:
     """What the monitor's parameters leave at its default comes from the current run."""
     usual = vars(TrainOptions())
     chosen = {name: value for name, value in vars(options).items() if value != usual[name]}
-    live = {"until": "last", "split": "temporal", "compare": False}
-    return TrainOptions(**vars(current.manifest.options if current else options) | chosen | live)
+    inherited = current.manifest.options if current else options
+    return replace(inherited, **chosen, until="last", split="temporal", compare=False)
 
 
 def _training_digest(labels: pd.DataFrame, feature_names: tuple[str, ...]) -> str:

@@ -14,7 +14,7 @@ def derive(graph: Graph, everything: bool = False) -> int:
         return 0
     with graph.writer():
         create_indexes(graph)
-        return (dated if graph.window_days else numbered).derive(graph, everything)
+        return (dated.derive if graph.window_days else numbered.derive)(graph, everything)
 
 
 def create_indexes(graph: Graph, dated: bool = False) -> None:

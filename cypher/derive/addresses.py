@@ -72,7 +72,7 @@ class _Add:
         }
 
     def properties(self) -> dict[str, object]:
-        history = self.history or [None] * len(HISTORY)
+        history: Sequence[int | None] = self.history or [None] * len(HISTORY)
         return self.totals() | dict(zip(HISTORY, history, strict=True))
 
 

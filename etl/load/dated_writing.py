@@ -68,7 +68,7 @@ class BatchWrite:
         edges = difference.after.edges
         beside_busy = edges.loc[edges["address"].isin(adds.busy), "id"].unique().tolist()
         addresses.index_edges(run, adds.reindexed, beside_busy)
-        run("flows/link", ids=sorted({*written, *children}))
+        run("flows/link", ids=sorted({*written, *children}.difference(difference.deleted)))
         if len(difference.reshaped):  # one of them may have ceased to be mere context
             run("scores/clear", ids=difference.reshaped.tolist())
 
@@ -93,7 +93,8 @@ class BatchWrite:
         txs = pd.concat([content.txs.loc[ids, ["time", "height"]] for content, ids in sides])
         txs = txs.dropna(subset="time").fillna({"height": -1})
         uses = []
-        if len(txs) and run("scores/any_later", **txs.min().astype(int).to_dict())[0]["found"]:
+        earliest = {name: int(txs[name].min()) for name in ("time", "height") if len(txs)}
+        if earliest and run("scores/any_later", **earliest)[0]["found"]:
             edges = pd.concat([content.edges for content, _ in sides]).join(txs, "id", "inner")
             spans = edges.groupby("address", as_index=False).agg(
                 first=("time", "min"), last=("time", "max"), height=("height", "min")

@@ -57,7 +57,7 @@ class Difference:
     def changes_structure(self) -> bool:
         """New labels alone change nothing that is derived, and leave the scores as they are."""
         parts = (self.new, self.reshaped, self.deleted, self.new_edges, self.deleted_edges)
-        return any(map(len, parts))
+        return not all(part.empty for part in parts)
 
     @property
     def changes_anything(self) -> bool:
@@ -82,7 +82,7 @@ class Difference:
     def edge_parameters(self, addresses: pd.Index[str]) -> dict[str, list[Any]]:
         """Those of the query load/edges, which is to be given the nodes of `addresses` in order."""
         txs = distinct(self.new_edges["id"])
-        parameters = {"txs": txs.tolist()}
+        parameters: dict[str, list[Any]] = {"txs": txs.tolist()}
         for side, spends in (("in", True), ("out", False)):
             edges = self.new_edges[self.new_edges["spends"] == spends]
             parameters |= {

@@ -45,8 +45,10 @@ def _restore(id: str, step: int, kept: dict[str, object], run: Run) -> None:
     [records] = run("orphans/restore", id=id)
     txs = before.txs
     if not records["relabelled"]:
-        label = pd.DataFrame([[kept.get(name) for name in LABEL_COLUMNS]], txs.index, LABEL_COLUMNS)
-        txs = txs.assign(**{name: label[name].astype(TX_TYPES[name]) for name in LABEL_COLUMNS})
+        label = {name: kept.get(name) for name in LABEL_COLUMNS}
+        txs = pd.DataFrame([txs.to_dict("records")[0] | label], txs.index, dtype=object).astype(
+            TX_TYPES
+        )
     own = pd.DataFrame([json.loads(f"{kept.get('features', '{}')}")], txs.index)
     columns = before.own_features.columns.union(own.columns, sort=False)
     features = before.own_features.reindex(columns=columns).fillna(own).astype(float)

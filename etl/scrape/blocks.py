@@ -129,8 +129,8 @@ class Follower:
             fork = marker["height"]
         orphaned = self.graph.write("blocks/orphan", fork=fork)
         if orphaned:
-            count = counted(len(orphaned), "orphaned block")
-            log.warning("A reorganisation: taking out %s from %s", count, orphaned[-1]["height"])
+            blocks = counted(len(orphaned), "orphaned block")
+            log.warning("A reorganisation: taking out %s from %s", blocks, orphaned[-1]["height"])
         for marker in orphaned:
             self._take_out(marker)
         return [marker["height"] for marker in orphaned]

@@ -51,7 +51,7 @@ class ReplyCache:
     def forget(self, hashes: Set[str]) -> None:
         """Drop these transactions, and the pages of addresses' histories that start from them."""
         gone = [key for key in self.keys if key.split("/")[2] in hashes]
-        self._cache.responses.bulk_delete(gone)
+        self._cache.responses.bulk_delete(gone)  # type: ignore[no-untyped-call]
         self.keys.difference_update(gone)
 
     def store(self, key: str, content: bytes) -> None:

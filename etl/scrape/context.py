@@ -54,7 +54,7 @@ def fetch(
 
     Those whose context stays incomplete are listed among the scraper's failures.
     """
-    added, failed = 0, {}
+    added, failed = 0, dict[str, str]()
     for some in batched(hashes, CASES_AT_ONCE, strict=False):
         found = _Fetch(graph, scraper, context.stored(graph, some, whole=True))
         found.ancestors(depth.hops)
@@ -85,8 +85,9 @@ class _Fetch:
             causes.update(failed)
             return [*stored, *got.values()]
 
-        known = context.ancestors(self.cases, get, hops)
-        for case in self.cases if causes else ():
+        cases: Sequence[context.Spender] = self.cases
+        known = context.ancestors(cases, get, hops)
+        for case in cases if causes else ():
             line = context.ancestors(
                 [case], lambda hashes: filter(None, map(known.get, hashes)), hops
             )

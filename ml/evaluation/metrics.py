@@ -46,7 +46,8 @@ class _Ranking:
         marks = np.unique(-scores[illicit])
         level = np.searchsorted(marks, -scores) + np.searchsorted(marks, -scores, "right")
         cell = (level * 2 + illicit) * 2 + np.asarray(alerts, bool)
-        counts = np.bincount(cell, weights, 8 * len(marks) + 4)
+        each = np.broadcast_to(np.asarray(1 if weights is None else weights, float), len(cell))
+        counts = np.bincount(cell, each, 8 * len(marks) + 4)
         self.counts = counts.round().astype(np.int64).reshape(-1, 2, 2)
 
     def resampled(self, rng: np.random.Generator) -> NDArray[np.int64]:

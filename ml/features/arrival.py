@@ -137,7 +137,7 @@ def _parents(family: _Family) -> dict[str, Values]:
 
 
 def _line(family: _Family) -> dict[str, Values]:
-    columns = {}
+    columns: dict[str, Values] = {}
     for hop in range(1, HOPS + 1):
         child, parent = family.line[:, hop - 1], family.line[:, hop]
         columns |= {
@@ -206,7 +206,7 @@ def _past(found: Context, own: dict[str, Values]) -> dict[str, Values]:
         [position[one, tx.time, tx.height] if one else -1 for one in context.main_addresses(*sides)]
         for tx, sides in zip(found.txs, found.sides, strict=True)
     ]
-    columns = {}
+    columns: dict[str, Values] = {}
     for role, at in zip(ROLES, np.array(rows, np.int64).reshape(-1, len(ROLES)).T, strict=True):
         past = {name: np.append(values, np.nan)[at] for name, values in of_moment.items()}
         past["fee_rate_to_spends"] = ratio(own["fee_rate"], past["spend_fee_rate"])

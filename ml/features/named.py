@@ -21,11 +21,22 @@ _COUNTS_OF_OTHERS = [
 
 def named_features(subgraph: Subgraph) -> pd.DataFrame:
     """A float32 row for each transaction, with the columns NAMED. NaN where unknown."""
+    return unfetched_as_blank(loaded_features(subgraph), subgraph.txs)
+
+
+def loaded_features(subgraph: Subgraph) -> pd.DataFrame:
+    """As models read them: each count is of what is loaded, however the transaction came."""
     hops = Hops(subgraph)
     columns = local.local_features(subgraph, hops)
     columns |= neighbourhoods.neighbourhood_features(hops, columns)
-    singly = subgraph.txs["hops"].notna().to_numpy()
-    for name in _COUNTS_OF_OTHERS:
-        columns[name] = np.where(singly & (columns[name] == 0), np.nan, columns[name])
     values = np.array([columns[name] for name in NAMED], np.float32)
     return pd.DataFrame(values.T, columns=NAMED, copy=False)
+
+
+def unfetched_as_blank(features: pd.DataFrame, txs: pd.DataFrame) -> pd.DataFrame:
+    """As people read them. `features` has a row for each of `txs`."""
+    singly = txs["hops"].notna().to_numpy()
+    if not singly.any():
+        return features
+    counts = features.filter(_COUNTS_OF_OTHERS)
+    return features.assign(**counts.mask((counts == 0) & singly[:, None]))

@@ -14,6 +14,7 @@ from scipy.special import logit
 from cypher.errors import TxsiftError
 from ml.classifiers import CLASSIFIERS, Classifier, load_classifier
 from ml.features import EMBEDDING
+from ml.features.named import unfetched_as_blank
 from ml.models.interface import FEATURES_CHANGED, Findings, Refitter, Scores, ShapValues
 from ml.shapley import classifier_shap
 from ml.splits import Split
@@ -69,6 +70,8 @@ class PaperModel:
         x, width = self._matrix(store, step, positions), len(self.columns)
         contributions, base = classifier_shap(self.classifier, x)
         values = pd.DataFrame(x[:, :width], columns=self.columns)
+        if not store.feature_names:
+            values = unfetched_as_blank(values, store.txs(step).iloc[positions])
         if self.encoder is not None:  # one dimension of an embedding means nothing to a reader
             values[EMBEDDING.name] = np.nan
             contributions = np.add.reduceat(contributions, np.arange(width + 1), axis=1)

@@ -38,7 +38,7 @@ class AlertRule:
         """
         levels, level = np.unique(-np.asarray(scores, np.float64), return_inverse=True)
         found = np.bincount(level, np.asarray(labels) == ILLICIT).cumsum()
-        raised = np.bincount(level, weights).cumsum()
+        raised = np.bincount(level, _or_ones(weights, len(level))).cumsum()
         merit = found**2 / raised if positives_only else found / (raised + found[-1])
         # A weak model gets its best F1 by alerting on everything, which helps nobody.
         useful = raised - found <= (raised[-1] - found[-1]) / 2
@@ -67,9 +67,12 @@ class AlertRule:
 def ranks(scores: NDArray[np.float64], weights: ArrayLike | None = None) -> NDArray[np.int64]:
     """1 for the highest score. Ties go to the earlier row. In a sample, rows have `weights`."""
     rank, order = np.empty(len(scores), np.int64), np.argsort(-scores, kind="stable")
-    counts = np.ones(len(scores)) if weights is None else np.asarray(weights)[order]
-    rank[order] = counts.cumsum().round()
+    rank[order] = _or_ones(weights, len(scores))[order].cumsum().round()
     return rank
+
+
+def _or_ones(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:
+    return np.ones(count) if weights is None else np.asarray(weights, np.float64)
 
 
 def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:

@@ -123,13 +123,14 @@ def sample_shap(graph: Graph, store: Store, run: Run, workers: Workers | None = 
         run.check(graph, store)
         steps = unseen_steps(store, run)
         steps = steps[:: -(-len(steps) // SAMPLED_STEPS)]
-        run.fill(store, workers or InProcess(graph), steps)
-        sizes = [len(store.txs(step)) for step in steps]
+        source = store.sampled() if run.main.on_arrival and store.too_large(steps) else store
+        run.fill(source, workers or InProcess(graph), steps)
+        sizes = [len(source.txs(step)) for step in steps]
         rng = np.random.default_rng(run.manifest.options.seed)
         counts = rng.multivariate_hypergeometric(sizes, min(SAMPLE, sum(sizes)))
         return ShapValues.concat(
             [
-                run.model().explain(store, step, np.sort(rng.choice(size, count, False)))
+                run.model().explain(source, step, np.sort(rng.choice(size, count, False)))
                 for step, size, count in zip(steps, sizes, counts, strict=True)
                 if count
             ]

@@ -24,7 +24,9 @@ def scored(store: Store, run: Run, step: int, fitted: FittedModel | None = None)
     """
     fitted, txs = fitted or run.main, store.txs(step)
     key = f"scores-{run.name}-{fitted.name}-{step}"
-    scores = store.memo(key, lambda: run.model(fitted).score(store, step)) if len(txs) else []
+    scores = np.empty(0)
+    if len(txs):  # a step may hold nothing but context
+        scores = store.memo(key, lambda: run.model(fitted).score(store, step))
     scores = np.where(has_context(txs, run.manifest.context), scores, np.nan)
     return txs.assign(step=step, score=scores, rank=ranks(scores), alert=fitted.rule.alerts(scores))
 
@@ -81,7 +83,7 @@ def score_warnings(graph: Graph, store: Store, run: Run, steps: Sequence[int]) -
                 f"The model relies on addresses, and {len(lacking)} of the steps have none (within "
                 f"{span(lacking, store.window_days)}). Load or scrape them, then score again."
             )
-        if (filling := filling_step(graph)) in steps:
+        if (filling := filling_step(graph)) is not None and filling in steps:
             warnings.append(
                 f"The step of {span([filling], store.window_days)} is still filling. This model "
                 "reads whole steps, so its scores there will change, and none is an alert."

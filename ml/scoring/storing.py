@@ -74,7 +74,7 @@ def score(
             written = arrivals.written(graph, store, run, hashes, workers)
         else:
             written = _whole_steps(graph, store, run, steps, workers)
-        table = out and ScoreTable(stack.enter_context(scratch_database(store.folder))[1])
+        table = ScoreTable(stack.enter_context(scratch_database(store.folder))[1]) if out else None
         summary = _summary(run, written, table)
         if summary["without_context"] and not summary["transactions"]:
             raise TxsiftError(lacking_context(run, summary["without_context"]))
@@ -126,7 +126,7 @@ def score_new(
 
 
 def _summary(run: Run, written: Written, table: ScoreTable | None = None) -> ScoreSummary:
-    counts, steps, alerts = Counter[str](), set(), set()
+    counts, steps, alerts = Counter[str](), set[int](), set[str]()
     for rows, displaced in written:
         has_score = rows["score"].notna()
         counts.update(

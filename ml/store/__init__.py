@@ -20,8 +20,8 @@ from cypher.errors import EmptyGraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.support.files import whole
 from ml import export
-from ml.features import named_features
 from ml.features.arrival import Arrivals
+from ml.features.named import loaded_features
 from ml.splits.label_history import LabelHistory
 from ml.store.workers import Workers
 from ml.subgraph import UNKNOWN, Subgraph
@@ -154,7 +154,7 @@ def _export(store: Store, graph: Graph, steps: list[int]) -> None:
         store._write(f"subgraph-{step}", subgraph)
         store._write(f"txs-{step}", subgraph.txs.assign(has_addresses=subgraph.has_addresses))
         # Last, because this file says that the step is here.
-        store._write(f"named-{step}", named_features(subgraph))
+        store._write(f"named-{step}", loaded_features(subgraph))
 
 
 def batches(graph: Graph, step: int) -> Iterator[list[str]]:

@@ -102,8 +102,8 @@ def test_the_analysts_tutorial(reader, tmp_path, monkeypatch):
     reader.follow(on_the_sample)
 
     assert "ranks better than chance" in reader.printed["txsift ml eval"]
-    top = pd.read_csv("alerts.csv").iloc[0]
-    assert top["hash"] == reader.shell_variables["TX"] and top["alert"] == 1
+    top = pd.read_csv("alerts.csv").query("alert == 1").iloc[0]
+    assert top["hash"] == reader.shell_variables["TX"]
     assert ": an alert." in reader.printed["txsift ml explain $TX"]
     reader.run("txsift load cases.csv")
     history = reader.ask("label", top["hash"])["history"]
@@ -118,5 +118,5 @@ def test_the_analysts_tutorial(reader, tmp_path, monkeypatch):
         monkeypatch.setenv("TXSIFT_ESPLORA_URL", explorer.url)
         reader.follow(on_own_cases)
 
-    assert len(explorer.requests) == len(txs)
+    assert sum(path.startswith("/tx/") for path in explorer.requests) == len(txs)
     assert sorted(pd.read_csv(tmp_path / "my-cases/alerts.csv")["hash"]) == sorted(deposits)

@@ -1,6 +1,7 @@
 """The detector of numbered steps, whose scores read the whole of a step."""
 
 import json
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from safetensors.numpy import load_file, save
 
 from cypher.errors import InputError, TxsiftError
 from ml.features import MAGNN_LOGIT, AddressLabels, label_features, label_window
+from ml.features.named import unfetched_as_blank
 from ml.models.detector.boosting import BoostedTrees
 from ml.models.detector.fitting import fit_trees, start_backtest
 from ml.models.detector.inputs import InputBuilder, inputs
@@ -65,7 +67,9 @@ class HindsightDetector:
         return self.trees.score(self._inputs(store, step))
 
     def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> ShapValues:
-        return self.trees.explain(self._inputs(store, step).iloc[positions])
+        found = self.trees.explain(self._inputs(store, step).iloc[positions])
+        txs = store.txs(step).iloc[positions]
+        return replace(found, inputs=unfetched_as_blank(found.inputs, txs))
 
     def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
         if self.encoder is None:

@@ -20,8 +20,8 @@ from tests.etl.explorer import Explorer
 from tests.ml.simulated import refusal, reply
 
 FIRST_TIME = START + 5 * WINDOW - 1800  # so that the blocks lie in two steps
-TXS = copy.deepcopy(chain(0, 6, 150))[600:810]
-BLOCKS = [TXS[at : at + 30] for at in range(0, len(TXS), 30)]
+TXS = copy.deepcopy(chain(0, 6, 150))[720:895]
+BLOCKS = [TXS[at : at + 26] for at in range(0, len(TXS), 26)]  # most need two of Esplora's pages
 for number, block in enumerate(BLOCKS):
     for tx in block:
         tx.time = FIRST_TIME + 600 * number
@@ -45,7 +45,7 @@ def follow(trained, txsift, site):
 
 def rival(number):
     """Another block for this height: with some of the next one's transactions, and a new one."""
-    time, kept = BLOCKS[number][0].time, BLOCKS[min(number + 1, len(BLOCKS) - 1)][:20]
+    time, kept = BLOCKS[number][0].time, BLOCKS[min(number + 1, len(BLOCKS) - 1)][:15]
     new = replace(BLOCKS[number][0], hash=f"{number + 1:064x}")
     return [new, *(replace(tx, time=time) for tx in kept)]
 
@@ -54,7 +54,9 @@ def standing():
     """How often each alert was issued, less how often it was withdrawn."""
     issued, withdrawn = (
         Counter(
-            hash for path in Settings().workspace.glob(files) for hash in pd.read_csv(path)["hash"]
+            hash
+            for path in Settings().workspace.glob(files)
+            for hash in pd.read_csv(path, dtype=str)["hash"]
         )
         for files in ("alerts/*.csv", "alerts/withdrawn/*.csv")
     )
@@ -156,7 +158,7 @@ def test_it_waits_for_blocks_and_for_a_server_that_is_behind(txsift, graph, site
     monkeypatch.setattr(following, "sleep", wait)
     with pytest.raises(pytest.fail.Exception):
         txsift("follow", "--esplora", site.url)
-    assert rows(graph, EVERYTHING) == {(tx.hash,) for tx in TXS[:60]}
+    assert rows(graph, EVERYTHING) == {(tx.hash,) for tx in TXS[:52]}
 
 
 def test_a_date_is_found_and_mistakes_are_named(txsift, graph, site):

@@ -91,7 +91,7 @@ def test_the_follow_flow_issues_the_alerts_of_new_blocks(trained, prefect, txsif
     from flows.pipeline import follow
 
     chains.use(trained)
-    txs = chain(0, 6, 150)[600:660]
+    txs = chain(0, 6, 150)[720:780]
     with Explorer() as node:
         node.mine([[replace(tx, time=txs[0].time) for tx in txs]])
         monkeypatch.setenv("TXSIFT_NODE_URL", node.url)
