@@ -43,10 +43,10 @@ def _round(data: Data) -> Iterator[tuple[str, Timing]]:
             yield "ingest, into an empty graph", deploy("ingest", paths=[data.folder])
             yield "train", deploy("train")
             yield "pipeline, on files that are loaded", deploy("pipeline", paths=[data.folder])
-            yield f"scrape, {scraped}", deploy("scrape", paths=[lists / "one.csv"])
+            yield f"scrape, {scraped}", deploy("scrape", paths=[lists / "one.csv"], hops=0)
             yield "monitor, training and scoring every step", deploy("monitor")
             yield "monitor, with nothing new", deploy("monitor")
-        arguments = ("scrape", lists / "other.csv", "--esplora", explorer.url)
+        arguments = ("scrape", lists / "other.csv", "--esplora", explorer.url, "--hops", 0)
         yield f"`scrape`, {scraped}", txsift(workspace, *arguments)
     shutil.rmtree(workspace)
 

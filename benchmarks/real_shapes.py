@@ -12,7 +12,7 @@ from itertools import accumulate, count
 from pathlib import Path
 from random import Random
 
-BLOCK, BLOCKS_A_DAY = 3_500, 143
+BLOCK = 3_500
 FIRST_TIME, FIRST_HEIGHT = 1414 * 14 * 86_400, 834_000  # the first second of a step of 14 days
 BUSY_ADDRESSES, BUSY_SHARE, REUSED_SHARE, LOADED_PARENTS = 500, 0.08, 0.15, 0.7
 POOL = 1_000_000  # unspent coins that are kept to choose from

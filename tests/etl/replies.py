@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from etl.simulate.coins import Coin, SimulatedTx
 from etl.simulate.formats import FIRST_BLOCK
+from etl.tables import SCHEMAS
 
 SCRIPTS = {"op_return": "nulldata", "p2pk": "pubkey", "multisig": "multisig"}
 STANDARD_SCRIPTS = {
@@ -65,6 +66,7 @@ def _awkward_rows():
 
 
 AWKWARD_ROWS = _awkward_rows()
+ROW_COLUMNS = [name for name in SCHEMAS["chain"] if name != "height"]  # which a node's scrape lacks
 
 
 def height(tx):

@@ -4,15 +4,15 @@ import numpy as np
 
 from etl.files import read_all
 from etl.tables import FEATURE_TABLES, SCHEMAS, staged
+from tests.etl.replies import ROW_COLUMNS
 
 
 def contents(tables):
     """Each table's rows in order. Feature rows are dictionaries, with None where blank."""
     found = {}
     for name in tables.given:
-        rows = tables.sql.table(name).select(*SCHEMAS[name]).fetchall()
-        if name == "chain":
-            rows = [row[:-1] for row in rows]  # not every source has the height
+        columns = ROW_COLUMNS if name == "chain" else SCHEMAS[name]
+        rows = tables.sql.table(name).select(*columns).fetchall()
         if name == "corrections":  # the labelled rows, without the details that they lack
             rows = [(*row[:2], *filter(None, row[2:])) for row in rows if row[1] is not None]
         if name in FEATURE_TABLES:

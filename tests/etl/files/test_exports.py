@@ -17,7 +17,7 @@ from etl.files import exports
 from etl.files.entries import entries
 from etl.files.exports import columns, json_lines, records
 from etl.scrape import bitcoin_core
-from etl.tables import SCHEMAS, staged
+from etl.tables import staged
 from tests.etl import replies
 from tests.etl.replies import (
     AWKWARD_ROWS,
@@ -37,7 +37,7 @@ def stage(path, wanted=None):
             for entry in entries(path)
             if exports.recognise(entry)
         )
-        rows = tables.sql.table("chain").select(*SCHEMAS["chain"], "line").fetchall()
+        rows = tables.sql.table("chain").select(*replies.ROW_COLUMNS, "line").fetchall()
     return SimpleNamespace(
         rows=[row[:-1] for row in rows], lines=[row[-1] for row in rows], left_out=left_out
     )

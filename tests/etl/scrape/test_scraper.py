@@ -27,7 +27,7 @@ from etl.scrape import bitcoin_core, client, download, esplora
 from etl.scrape.cache import ReplyCache
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import Rate, ScrapeError, Server
-from etl.tables import SCHEMAS, staged
+from etl.tables import staged
 from tests.etl import replies
 from tests.etl.explorer import Explorer
 from tests.etl.replies import AWKWARD_ROWS, awkward
@@ -56,7 +56,7 @@ def scrape(site, tables, tmp_path):
             tables.sql.execute("DELETE FROM chain")
             scraper.transactions(hashes, tables)
         outcome = scraper.counts()
-        rows = tables.sql.table("chain").select(*SCHEMAS["chain"]).fetchall()
+        rows = tables.sql.table("chain").select(*replies.ROW_COLUMNS).fetchall()
         listed = outcome["failed_file"] and scraper.failure_lists[0].read_text().splitlines()
         return SimpleNamespace(**outcome, rows=rows, causes=dict(csv.reader((listed or [])[1:])))
 

@@ -202,7 +202,7 @@ def test_a_saved_run_is_whole_checked_and_only_data(txsift, tmp_path, files, loa
     damaged = moved.rename(folder.with_name("1-damaged"))
     (damaged / "logistic" / "classifier.safetensors").write_bytes(b"cut short")
     assert "is damaged" in refusal(txsift, "ml", "eval")
-    (damaged / "run.json").write_text('{"format": 2}')
+    (damaged / "run.json").write_text('{"format": 3}')
     assert "upgrade" in refusal(txsift, "ml", "score")
 
 

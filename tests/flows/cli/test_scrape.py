@@ -73,6 +73,8 @@ def test_every_source_gives_the_same_graph(txsift, graph, site, cases, tmp_path,
         wipe(graph)
         assert txsift(*command, cases).exit_code == 0
         assert snapshot(graph, without) == expected
+        heights = [None if "--node" in command else replies.height(tx) for tx in awkward()]
+        assert rows(graph, "MATCH (t:Tx) RETURN t.height") == {(height,) for height in heights}
     assert len(site.batches) == 1
 
 

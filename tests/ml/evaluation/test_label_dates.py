@@ -10,18 +10,14 @@ import pytest
 from etl.simulate import simulate_export
 from etl.simulate.timeline import START, WINDOW
 from ml import export
-from ml.features import LABELLED
+from ml.features import arrival_labels
 from ml.runs import Run
 from tests.builders import DAY, build, chain_row, hash_of
 from tests.ml.simulated import refusal, reply, scored
 
-pytestmark = pytest.mark.usefixtures("few_trees", "no_stacking")
+pytestmark = pytest.mark.usefixtures("few_trees")
 
-FIRST = START // WINDOW  # the number of the simulated chain's first step
-# The averages over peers vary without any label: they are blank where there are no peers.
-FROM_LABELS = {
-    name for name in LABELLED if not name.startswith(("cospenders", "copayers", "merged"))
-}
+FROM_LABELS = set(arrival_labels.NEEDS)
 QUICK = ("ml", "train", "--model", "logistic")
 
 
@@ -94,7 +90,8 @@ def test_scrambling_labels_dated_later_changes_no_score(
 
     def scores():
         run = reply(txsift, "ml", "train", "--until", day(until), "--no-compare")
-        trained = scored(txsift, tmp_path / "run.csv", "--steps", "all")
+        # A new label closes its transaction's alert, and changes nothing else.
+        trained = scored(txsift, tmp_path / "run.csv", "--steps", "all")[["id", "score"]]
         backtest = reply(
             txsift, "ml", "backtest", "--from", day(until), "--out", tmp_path / "b.csv"
         )
@@ -134,7 +131,8 @@ def test_labels_that_all_came_late_need_until_last(txsift, chain, label):
     assert not any("became known" in note for note in run["notes"])
     # No label was known in time to be a feature of a training step, but all are there for scoring.
     assert not FROM_LABELS & set(saved.model().trees.columns)
-    assert list(saved.model().address_labels) == list(range(FIRST, FIRST + 5))
+    senders = saved.model().counts["senders"].totals[-1].sum()
+    assert senders == sum(min(len({coin.address for coin in tx.inputs}), 4) for tx in cases)
 
     label((tx.hash, tx.illicit, day(9)) for tx in chain if tx.step > 5)
     result = reply(txsift, "ml", "eval")

@@ -8,7 +8,10 @@ import pytest
 from tests.ml.simulated import Files, reply, scored
 
 UNTIL = 5
-pytestmark = pytest.mark.parametrize("model", ["detector", "magnn+small-forest"])
+pytestmark = [
+    pytest.mark.parametrize("model", ["detector", "magnn+small-forest"]),
+    pytest.mark.usefixtures("few_trees"),
+]
 
 
 @pytest.fixture(scope="module")
