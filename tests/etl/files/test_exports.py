@@ -393,7 +393,7 @@ def test_whole_columns_give_what_single_records_do(to_record, sides):
 
 def test_recorded_exports(shared):
     folder = shared / "data" / "explorer-replies" / "bitcoin-etl-tx"
-    rows = [chain.Transaction(*row) for row in read(folder / "enriched-50001-50002.json")]
+    rows = [chain.Transaction(*row, None) for row in read(folder / "enriched-50001-50002.json")]
     assert [(tx.input_count, tx.value // chain.COIN) for tx in rows] == [
         (0, 50),
         (2, 100),
@@ -410,7 +410,7 @@ def test_recorded_exports(shared):
 def test_exports_that_were_once_misread(shared):
     cases = shared / "cases"
     [row] = read(cases / "aws-no-address-field.parquet")
-    assert chain.Transaction(*row).value == 50 * chain.COIN
+    assert chain.Transaction(*row, None).value == 50 * chain.COIN
     for name, cause in {
         "etl-all-nonstandard.json": r"row 1: .*before 1\.5\.2",
         "limits/addr.parquet": "row 1: .*limit of 200 characters",

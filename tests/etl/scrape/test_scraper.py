@@ -305,7 +305,7 @@ def test_totals_that_cannot_be_true_are_refused_and_not_cached(
     result = totals("1A", "1B")
     assert [row["address"] for row in result.rows] == ["1B"] and cause in result.listed
     with closing(ReplyCache(tmp_path)) as cache:
-        assert cache.keys() == {"esplora/address/1B"}
+        assert cache.keys == {"esplora/address/1B"}
 
 
 @given(
@@ -572,7 +572,7 @@ def test_recorded_transactions(scrape, site, shared, kind, name):
         # Those from a node were cut from blocks, and so lack the block's time.
         site.esplora[tx["txid"]] = text
         site.core[tx["txid"]] = text[:-1] + b',"blocktime":1700000000}'
-    rows = [chain.Transaction(*row) for row in scrape(list(recorded), kind).rows]
+    rows = [chain.Transaction(*row, None) for row in scrape(list(recorded), kind).rows]
     assert len(rows) == 8
     for row, tx in zip(rows, recorded.values(), strict=True):
         addressed = [out["value"] for out in tx["vout"] if "address'" in str(out)]

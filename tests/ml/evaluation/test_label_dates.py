@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,12 @@ import pytest
 from etl.simulate import simulate_export
 from etl.simulate.timeline import START, WINDOW
 from ml import export
-from ml.features import arrival_labels
 from ml.runs import Run
 from tests.builders import DAY, build, chain_row, hash_of
 from tests.ml.simulated import refusal, reply, scored
 
 pytestmark = pytest.mark.usefixtures("few_trees")
 
-FROM_LABELS = set(arrival_labels.NEEDS)
 QUICK = ("ml", "train", "--model", "logistic")
 
 
@@ -46,6 +45,13 @@ def label(txsift, tmp_path):
         reply(txsift, "load", path)
 
     return load
+
+
+def evidence(graph, run, txs):
+    """The label features with which a run scores these transactions."""
+    model = Run.open(Path(run["folder"]).parent).model()
+    inputs = model.explain_arrivals(export.arrivals(graph, [tx.hash for tx in txs], ())).inputs
+    return inputs.filter(regex="_(illicit|other)$").fillna(0)
 
 
 def known_at(graph, step):
@@ -80,7 +86,7 @@ def test_numbered_steps_have_no_dates(graph):
 
 @pytest.mark.parametrize(("seed", "licit_labels"), [(0, True), (1, False)])
 def test_scrambling_labels_dated_later_changes_no_score(
-    txsift, tmp_path, chain, label, seed, licit_labels
+    txsift, graph, tmp_path, chain, label, seed, licit_labels
 ):
     """Also with positives only, where one label makes its whole step count."""
     random, until = Random(seed), 5
@@ -99,8 +105,7 @@ def test_scrambling_labels_dated_later_changes_no_score(
         return run, trained, replayed, backtest
 
     run, trained, replayed, backtest = scores()
-    model = Run.open(Path(run["folder"]).parent).model()
-    assert FROM_LABELS & set(model.trees.columns)
+    assert evidence(graph, run, chain).any(axis=None)
     assert trained["score"].nunique() > 20
     withheld = sum(tx.step <= until < known[tx.hash] for tx in cases)
     assert f"The labels of {withheld} transactions" in run["notes"][0]
@@ -115,7 +120,7 @@ def test_scrambling_labels_dated_later_changes_no_score(
     assert backtest_again["illicit"] > backtest["illicit"]  # but it is measured on today's labels
 
 
-def test_labels_that_all_came_late_need_until_last(txsift, chain, label):
+def test_labels_that_all_came_late_need_until_last(txsift, graph, chain, label):
     cases = [tx for tx in chain if tx.step <= 5]
     label((tx.hash, tx.illicit, day(9)) for tx in cases)
 
@@ -130,7 +135,7 @@ def test_labels_that_all_came_late_need_until_last(txsift, chain, label):
     assert len(pd.read_parquet(saved.folder / "split.parquet")) == len(cases)
     assert not any("became known" in note for note in run["notes"])
     # No label was known in time to be a feature of a training step, but all are there for scoring.
-    assert not FROM_LABELS & set(saved.model().trees.columns)
+    assert not evidence(graph, run, chain).any(axis=None)
     senders = saved.model().counts["senders"].totals[-1].sum()
     assert senders == sum(min(len({coin.address for coin in tx.inputs}), 4) for tx in cases)
 
@@ -138,6 +143,21 @@ def test_labels_that_all_came_late_need_until_last(txsift, chain, label):
     result = reply(txsift, "ml", "eval")
     assert (result["evaluated_on"], result["optimistic"]) == ("test", True)
     assert "not yet known when the test steps began" in result["warnings"][0]
+
+
+def test_a_live_score_uses_a_label_from_its_day_until_it_is_corrected(txsift, graph, chain, label):
+    label((tx.hash, tx.illicit, day(tx.step, 13)) for tx in chain)
+    first = START // DAY + 7 * 14
+    days = [first, first + 1.5, first + 2.1, first + 15.5, first + 16]
+    build(graph, chain=[chain_row(n, at, {"gang": 9}, {"x": 1}) for n, at in enumerate(days)])
+    label([(hash_of(0), True, day(8, 1))])
+    label([(hash_of(0), False, day(9, 1))])
+
+    run = reply(txsift, "ml", "train", "--until", "last", "--no-compare")
+
+    found = evidence(graph, run, [SimpleNamespace(hash=hash_of(n)) for n in range(5)])
+    assert found["senders_illicit"].tolist() == [0, 0, 0.5, 0.5, 0]
+    assert found["senders_other"].tolist() == [0, 0, 0, 0, 0.5]
 
 
 def test_training_sees_the_class_before_a_correction_and_testing_todays(txsift, chain, label):
