@@ -18,7 +18,7 @@ HELP = {
     "dry_run": "Say what would happen, and write nothing.",
     "hops": "Also fetch parents this far back, and the addresses' past; 0 for neither.",
     "budget": "The most requests to make for that context.",
-    "start": "The first block, by height or date. By default the next one, or at first the newest.",
+    "start": "The first block, by height or date. By default, where the graph ends.",
 }
 
 

@@ -117,15 +117,19 @@ class Content:
         return fingerprint([txs, self.edges, self.links], [self.features.sort_index()])
 
     def checksum(self) -> int:
-        """A sum over rows, so that a dated step's digest can follow each batch by a difference."""
-        if self.txs.empty:
+        """A sum over rows, so that a dated step's digest can follow each batch by a difference.
+
+        Context does not count, so that fetching it does not make a saved run look outdated.
+        """
+        own = self.without(self.txs.index[self.txs["context"].notna()])
+        if own.txs.empty:
             return 0
-        txs = self.txs.drop(columns=["height", "hops", "history"]).reset_index()
-        cells = self.features.to_numpy(np.float64)
+        txs = own.txs.drop(columns=[*CONTEXT_TYPES]).reset_index()
+        cells = own.features.to_numpy(np.float64)
         row, column = np.nonzero(~np.isnan(cells))
-        names = self.features.columns.to_numpy(object)[column]
+        names = own.features.columns.to_numpy(object)[column]
         values = pd.DataFrame({"id": txs["id"].array[row], "name": names, "x": cells[row, column]})
-        frames = (txs.fillna({"hash": ""}), self.edges, self.links, values)
+        frames = (txs.fillna({"hash": ""}), own.edges, own.links, values)
         return sum(
             sum(pd.util.hash_pandas_object(frame, index=False, categorize=False).tolist())
             for frame in frames

@@ -33,6 +33,7 @@ from etl.tables import counted, staged
 log = logging.getLogger(__name__)
 
 MAX_REORGANISATION = 100  # blocks; past that, the server is taken to follow another chain
+MAX_CATCH_UP = 30 * 144  # blocks between an export and the tip that are loaded unasked
 
 
 class Blocks(Protocol):
@@ -67,8 +68,7 @@ class Follower:
         with self._explained():
             tip = blocks.tip()
             if start is None:
-                height = self.graph.read("blocks/next")[0]["height"]
-                return tip if height is None else int(height)
+                return self._resumed(tip)
             if start.isdecimal() and len(start) != len("YYYYMMDD"):
                 height = int(start)
             else:
@@ -79,6 +79,15 @@ class Follower:
         if height > tip + 1:
             raise TxsiftError(f"{self.client.server} has blocks only up to {tip:,}; start earlier.")
         return height
+
+    def _resumed(self, tip: int) -> int:
+        if (height := self.graph.read("blocks/next")[0]["height"]) is not None:
+            return int(height)
+        for newest in self.graph.read("blocks/newest_loaded") if self.graph.window_days else ():
+            if tip - MAX_CATCH_UP <= newest["height"] <= tip:
+                return int(newest["height"])  # again, as an export may end within a block
+        log.info("Starting at the newest block, %d; --from names an earlier one", tip)
+        return tip
 
     def advance(self, height: int) -> tuple[int, chain.Header | None, int]:
         """Undo any reorganisation, then load the first block from `height` on that is lacking.

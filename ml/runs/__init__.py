@@ -224,7 +224,10 @@ def describe_runs(runs: Path) -> list[RunSummary]:
 
 
 def data_digest(digests: dict[int, str], until: int) -> str:
-    known = [(step, digest) for step, digest in digests.items() if step <= until]
+    """A step that holds only context has a digest of 0, and does not count."""
+    known = [
+        (step, digest) for step, digest in digests.items() if step <= until and int(digest, 16)
+    ]
     return hashlib.sha256(json.dumps(known).encode()).hexdigest()
 
 

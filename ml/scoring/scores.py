@@ -71,7 +71,8 @@ def unseen_steps(store: Store, run: Run) -> list[int]:
 def score_warnings(graph: Graph, store: Store, run: Run, steps: Sequence[int]) -> list[str]:
     """Reasons to distrust the run's scores for these steps."""
     warnings, manifest = [], run.manifest
-    if seen := [step for step in steps if step <= run.until_in(store)]:
+    first = manifest.train_steps[0] * (manifest.window_days or 1) // (store.window_days or 1)
+    if seen := [step for step in steps if first <= step <= run.until_in(store)]:
         warnings.append(
             f"The model was trained on labels of {span(seen, store.window_days)}, so scores there "
             "are no test of it."

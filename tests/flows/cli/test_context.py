@@ -44,7 +44,9 @@ def test_scraped_cases_score_as_in_the_full_graph(trained, txsift, graph, site, 
     assert (partial.exit_code, len(site.requests)) == (3, len(CASES) + 30)
     assert "at most 30" in partial.stderr.splitlines()[0]
     assert "budget" in (tmp_path / "workspace" / "scrape" / "failed-context.csv").read_text()
+    digests = {step.digest for step in graph.steps()} | {"0" * 64}
     assert reply(txsift, "scrape", "--esplora", site.url)["context"] > len(CASES)
+    assert {step.digest for step in graph.steps()} <= digests, "context outdates no run"
     assert len(site.requests) == len(set(site.requests))
 
     pd.testing.assert_frame_equal(export.arrivals(graph, CASES, ()).features, expected)

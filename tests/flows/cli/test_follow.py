@@ -148,6 +148,18 @@ def test_an_orphaned_transaction_leaves_the_cache(follow, txsift, graph, site, t
     assert rows(graph, EVERYTHING) == {(tx.hash,) for tx in rival(1)}
 
 
+def test_it_goes_on_from_loaded_blocks_and_leaves_earlier_ones_unscored(
+    follow, txsift, graph, site, tmp_path
+):
+    site.mine(BLOCKS[:3])
+    (tmp_path / "blocks.json").write_bytes(
+        b"\n".join(map(replies.encode, [*site.best.values()][:2]))
+    )
+    reply(txsift, "load", tmp_path / "blocks.json")
+    follow()
+    assert chains.scores(graph).keys() == {tx.hash for tx in BLOCKS[1] + BLOCKS[2]}
+
+
 def test_it_waits_for_blocks_and_for_a_server_that_is_behind(txsift, graph, site, monkeypatch):
     site.mine(BLOCKS[:1])
     events = iter([lambda: site.mine(BLOCKS[:2]), lambda: site.mine(BLOCKS[:1])])
