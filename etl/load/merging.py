@@ -52,7 +52,9 @@ def merge(content: Content, new: Arrivals, options: LoadOptions, dated: bool) ->
     stored = content.txs
     for rule in rules:
         content = rule(content, new, options)
-    return _context(content, new, stored) if dated and new.has("chain") else content
+    if dated and new.has("chain"):
+        content = _context(content, new, stored)
+    return _cases(content, new) if dated else content
 
 
 def _is_whole(table: str, overlaps: bool, new: Arrivals, options: LoadOptions) -> bool:
@@ -151,6 +153,13 @@ def _context(content: Content, new: Arrivals, stored: pd.DataFrame) -> Content:
     txs.loc[chain.index[~chain["context"]], "context"] = pd.NA
     txs.loc[chain.index[chain["context"] & is_new], "context"] = True
     return replace(content, txs=txs)
+
+
+def _cases(content: Content, new: Arrivals) -> Content:
+    """A transaction that a user lists or labels is no longer only another's context."""
+    named = [id for name in ("hashes", "labels") if new.has(name) for id in new.tables[name]["id"]]
+    txs = content.txs
+    return replace(content, txs=txs.assign(context=txs["context"].mask(txs.index.isin(named))))
 
 
 def _address_lists(content: Content, new: Arrivals, options: LoadOptions) -> Content:

@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 
 from cypher.errors import InputError, TxsiftError
+from etl.simulate.formats import write_export
+from etl.simulate.timeline import chain
 from flows.cluster import open_workers
 from flows.settings import Settings
 from ml import scoring, training
-from ml.runs import TrainOptions
+from ml.runs import Run, TrainOptions
 from ml.store import open_store
 from ml.store.workers import InProcess
 from tests.flows.jobs import dying_once, refuse, where
@@ -83,6 +85,17 @@ def test_a_cluster_needs_an_external_graph(graph):
     settings = Settings(dask_scheduler="tcp://127.0.0.1:8786")
     with pytest.raises(TxsiftError, match="TXSIFT_NEO4J_URI"), open_workers(graph, settings):
         pass
+
+
+def test_batches_of_arrivals_spread_over_the_workers(trained, workers, txsift, graph, tmp_path):
+    write_export(tmp_path / "export", chain(0, 6, 150)[600:])
+    txsift("load", tmp_path / "export")
+    run = Run.open(trained.parent)
+    with open_store(graph, Settings().scratch) as store:
+        for name, where_to in (("cluster.csv", workers), ("alone.csv", None)):
+            scoring.score(graph, store, run, None, tmp_path / name, where_to)
+    assert (tmp_path / "cluster.csv").read_text() == (tmp_path / "alone.csv").read_text()
+    assert len(pd.read_csv(tmp_path / "alone.csv").dropna(subset="score")) == 300
 
 
 class Sabotaged:

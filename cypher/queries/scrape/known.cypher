@@ -4,5 +4,4 @@ CALL () {
   UNION
   MATCH (t:Tx) WHERE t.hash IN $hashes RETURN t
 }
-RETURN t.id AS id, t.hash AS hash, t.time IS NOT NULL AND t.context IS NULL AS scraped,
-       t:Illicit|Licit AS labelled
+RETURN t.id AS id, t.hash AS hash, t.time IS NOT NULL AS scraped, t:Illicit|Licit AS labelled

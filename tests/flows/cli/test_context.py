@@ -55,7 +55,9 @@ def test_scraped_cases_score_as_in_the_full_graph(trained, txsift, graph, site, 
     [(context,)] = rows(graph, "MATCH (t:Tx {context: true}) RETURN max(t.hash)")
     assert "another's context" in refusal(txsift, "ml", "explain", context)
     cases.write_text(context)
-    reply(txsift, "scrape", cases, "--esplora", site.url)
+    reply(txsift, "load", cases)
+    assert "lacks the context" in refusal(txsift, "ml", "explain", context)
+    reply(txsift, "scrape", "--esplora", site.url)
     assert reply(txsift, "ml", "explain", context)["score"] > 0
 
 
