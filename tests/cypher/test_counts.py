@@ -54,6 +54,7 @@ def test_counts_equal_listing_every_instance(graph, inputs, outputs, flows, part
 
 
 @pytest.mark.parametrize("name", ["elliptic-step30", "elliptic-graph"])
+@pytest.mark.long
 def test_the_real_data_gives_the_independent_counts(txsift, shared, name):
     expected = json.loads((shared / "data" / f"{name}.expected.json").read_text())
     assert txsift("load", shared / "data" / name).exit_code == 0

@@ -96,6 +96,7 @@ def test_default_memory_is_a_quarter_of_the_limit_that_java_sees(monkeypatch):
     assert process._quarter_of_memory_mb() == 1024
 
 
+@pytest.mark.long
 def test_a_load_survives_kill_9_of_neo4j_and_of_txsift(tmp_path, graph, txsift):
     workspace, data = tmp_path / "killed", tmp_path / "data"
     simulate(data, steps=STEPS, per_step=60)
@@ -144,6 +145,7 @@ def disk(tmp_path):
             pytest.skip(str(cause))
 
 
+@pytest.mark.long
 def test_a_server_that_stopped_serving_on_a_full_disk_is_restarted(tmp_path, disk, graph, txsift):
     data, own = tmp_path / "data", Settings(workspace=disk, neo4j_uri=None)
     simulate(data, steps=STEPS, per_step=60)

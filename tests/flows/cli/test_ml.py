@@ -186,10 +186,11 @@ def test_a_saved_run_is_whole_checked_and_only_data(txsift, tmp_path, files, loa
     load(files)
     folder = Path(reply(txsift, *QUICK)["folder"])
     assert {path.suffix for path in folder.rglob("*.*")} == {".json", ".parquet", ".safetensors"}
+    saved = set(folder.parent.iterdir())
     with monkeypatch.context() as patch:
         patch.setattr(PaperModel, "save", lambda *_: Path("/nowhere/at/all").write_text(""))
         refusal(txsift, *QUICK)
-    assert list(folder.parent.iterdir()) == [folder]
+    assert set(folder.parent.iterdir()) == saved
 
     expected = scored(txsift, tmp_path / "scores.csv")["score"]
     moved = folder.rename(tmp_path / "moved")

@@ -102,6 +102,7 @@ def test_the_follow_flow_issues_the_alerts_of_new_blocks(trained, prefect, txsif
     assert len(shown["txsift-alerts"]) == result["alerts"] > 0
 
 
+@pytest.mark.long
 def test_the_next_run_completes_a_crashed_ingest(prefect, served, graph, txsift, tmp_path):
     simulate(tmp_path / "data", steps=40, per_step=25)
     txsift("load", tmp_path / "data")
@@ -130,6 +131,7 @@ def test_the_next_run_completes_a_crashed_ingest(prefect, served, graph, txsift,
     assert snapshot(graph) == whole
 
 
+@pytest.mark.long
 def test_the_next_run_completes_a_cancelled_scrape(prefect, served, server, graph, tmp_path):
     from prefect.states import Cancelling
 
@@ -186,6 +188,7 @@ def test_a_task_retries_when_the_network_fails_but_not_on_a_wrong_login_or_a_fau
     assert caplog.text.count("This attempt failed") == attempts
 
 
+@pytest.mark.long
 def test_prefect_yaml_deploys_to_a_work_pool(prefect, served, server, graph, elliptic, tmp_path):
     from prefect.client.schemas.actions import WorkPoolCreate
     from prefect.workers.process import ProcessWorker

@@ -150,6 +150,7 @@ def test_a_workspace_whose_server_was_killed_opens_whole(released, invoke):
     assert (released / "workspace").stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.long
 def test_neo4j_5_serves_as_a_users_own_and_is_replaced_as_the_workspaces(
     released, old_server, invoke, monkeypatch
 ):

@@ -29,6 +29,7 @@ def compared(outcome):
     return {name for name, table in outcome.tables.items() if table.filter(like="_paper").size}
 
 
+@pytest.mark.long
 def test_on_elliptic_they_stand_beside_the_measured_ones(
     graph, tmp_path, count_as_elliptic, trained, no_dgl
 ):
