@@ -1,7 +1,7 @@
 """Transactions whose block has left the chain. What users said of them waits for their return."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,15 +23,19 @@ def take_out(step: int, ids: Sequence[str], run: Run) -> None:
             "id": id,
             "hash": hash,
             **dict(zip(LABEL_COLUMNS, label, strict=True)),
-            "features": json.dumps(own) if own else None,
+            "features": _as_json(features.columns, values),
         }
         for id, hash, label, values in zip(
             txs.index, txs["hash"], labels, features.to_numpy(), strict=True
         )
-        for own in [{name: x for name, x in zip(features, values, strict=True) if pd.notna(x)}]
     ]
     run("orphans/keep", rows=rows)
     writing.write(run, step, before, before.without(ids), dated=True)
+
+
+def _as_json(names: Iterable[str], values: Iterable[float]) -> str | None:
+    known = {name: value for name, value in zip(names, values, strict=True) if pd.notna(value)}
+    return json.dumps(known) if known else None
 
 
 def restore(graph: Graph) -> None:
