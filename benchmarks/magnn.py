@@ -24,7 +24,7 @@ from benchmarks.measure import Row, Timing, agree, timed
 from ml import export
 from ml.encoders import EMBEDDING_WIDTH, Encoder, Example
 from ml.encoders.batches import Batch
-from ml.encoders.fitting import new_optimiser
+from ml.encoders.fitting import Training, new_optimiser
 from ml.encoders.magnn import MAGNN
 from ml.encoders.metapaths import Instances
 from ml.encoders.network import ATTENTION_WIDTH, HEADS, HIDDEN, Indices, Layout, elu
@@ -106,7 +106,7 @@ def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
     torch.manual_seed(0)
     encoder = Encoder("magnn", TX_WIDTH, ADDRESS_WIDTH, True)
     encoder.network = network(TX_WIDTH, ADDRESS_WIDTH)
-    optimiser = new_optimiser(encoder)
+    optimiser = new_optimiser(encoder, Training())
 
     def epoch(batches: list[tuple[Batch, Tensor]] = batches) -> None:
         for batch, labels in batches:

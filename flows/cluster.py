@@ -80,6 +80,10 @@ class OnDask:
     client: Any  # Dask's, which has no type annotations
     shared: Shared
 
+    @property
+    def size(self) -> int:
+        return max(len(self.client.nthreads()), 1)
+
     def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
@@ -87,7 +91,7 @@ class OnDask:
 
         calls = (_Call(self.shared, job, item) for item in items)
         futures = (self.client.submit(_work, call, pure=False) for call in calls)
-        ahead = deque(islice(futures, JOBS_AHEAD * max(len(self.client.nthreads()), 1)))
+        ahead = deque(islice(futures, JOBS_AHEAD * self.size))
         try:
             for _ in tqdm(items, desc=description, disable=None, leave=False):
                 result = ahead.popleft().result()

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 @flow(name="txsift-monitor", persist_result=False)
-@p.with_train_options(["model", "alerts_per_step", "seed"])
+@p.with_train_options(["model", "alerts_per_step", "seed", "settings"])
 def monitor(
     options: TrainOptions,
     window_days: p.WindowDays = None,
@@ -145,7 +145,7 @@ def _retrain(
 ) -> str | None:
     """The name of a new run, if labels have arrived and suffice for one."""
     memory, run = state.memory, None
-    current = Run.open(settings.runs) if saved_runs(settings.runs) else None
+    current = Run.open(settings.runs, model=options.model) if saved_runs(settings.runs) else None
     deleted = memory.run is not None and current is None
     steps = hashlib.sha256(repr(graph.steps()).encode()).hexdigest()
     if steps == memory.graph_digest and not deleted:
@@ -162,7 +162,7 @@ def _retrain(
                 log.warning("No new model until more labels arrive: %s", cause)
             else:
                 options = _for_live_use(options, current)
-                models.check(options.model)
+                models.check(options.model, options.settings)
                 run = model_tasks.train(settings, store, options, "the monitor, on new labels")
                 memory.run = run.name
         memory.training_digest, memory.graph_digest = digest, steps
@@ -177,7 +177,11 @@ def _for_live_use(options: TrainOptions, current: Run | None) -> TrainOptions:
     usual = vars(TrainOptions())
     chosen = {name: value for name, value in vars(options).items() if value != usual[name]}
     inherited = current.manifest.options if current else options
-    return replace(inherited, **chosen, until="last", split="temporal", compare=False)
+    if models.canonical(chosen.get("model", inherited.model)) != inherited.model:
+        inherited = replace(inherited, settings=None)
+    elif current:
+        current.require_named()
+    return replace(inherited, **chosen, until="last", split="temporal", compare=False, seeds=1)
 
 
 def _training_digest(labels: pd.DataFrame, feature_names: tuple[str, ...]) -> str:
@@ -190,7 +194,7 @@ def _score_and_issue(
     settings: Settings, graph: Graph, state: MonitorState, options: TrainOptions
 ) -> tuple[bool, Path | None]:
     """Returns whether anything was scored, and the CSV of new alerts if there are any."""
-    run, history = Run.open(settings.runs), state.memory.history
+    run, history = Run.open(settings.runs, model=options.model), state.memory.history
     steps = [step.step for step in graph.steps() if history.get(step.step) != step.size]
     loading.complete_context(settings, graph, run.manifest.context, steps=steps, unscored=True)
     with model_tasks.new_store(settings) as store:

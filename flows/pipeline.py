@@ -75,9 +75,13 @@ def scrape(
 
 
 @flow(name="txsift-follow", persist_result=False)
-def follow(start: p.Start = None, window_days: p.WindowDays = None) -> FollowResult:
+def follow(
+    start: p.Start = None, window_days: p.WindowDays = None, model: p.RunModel = None
+) -> FollowResult:
     """Load, score and issue alerts for the new blocks of TXSIFT_NODE_URL or TXSIFT_ESPLORA_URL."""
-    result = loading_tasks.follow(start_flow(), None if start is None else str(start), window_days)
+    result = loading_tasks.follow(
+        start_flow(), None if start is None else str(start), window_days, model
+    )
     if result["blocks"] or result["orphaned"]:
         artifacts.counts("followed", "What this run followed", result)
     if result["files"]:
@@ -90,7 +94,7 @@ def follow(start: p.Start = None, window_days: p.WindowDays = None) -> FollowRes
 def train(options: TrainOptions) -> TrainResult:
     """Train on the graph as it is, evaluate, score the later steps and write the report."""
     settings = start_flow()
-    models.check(options.model)
+    models.check(options.model, options.settings)
     return _train_and_report(settings, options, {}, simulated=False)
 
 
@@ -108,7 +112,7 @@ def pipeline(
 ) -> PipelineResult:
     """From files to a report: load, derive, train, audit, evaluate, explain and score."""
     settings = start_flow()
-    models.check(options.model)
+    models.check(options.model, options.settings)
     seconds: dict[str, float] = {}
     with _stage(seconds, "load", "Loading and deriving"):
         loaded = loading_tasks.load(

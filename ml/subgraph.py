@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cypher.derive.addresses import HISTORY
 
 ILLICIT, LICIT, UNKNOWN = 1, 0, -1
+UNLABELLED = 2  # as a target: chosen to stand for the transactions that have no label
 ADDRESS_TYPES = ("A", "B", "C")
 SATOSHIS = 10**8  # in a bitcoin
 
@@ -34,8 +35,9 @@ class Subgraph:
 
     txs: `id`, `row`, `hash`, `time` (Unix seconds), `label` (ILLICIT, LICIT or UNKNOWN) and
         AMOUNT_COLUMNS (satoshis, bytes and counts), ordered by id. NaN where unknown. `verdict`
-        says that the label is a user's decision. Of one that came without its block, `hops` and
-        `history` say how much context was fetched; `hops` is NaN for any other.
+        says that the label is a user's decision; a model gets neither column. Of one that came
+        without its block, `hops` and `history` say how much context was fetched; `hops` is NaN for
+        any other.
     features: the supplied columns, (transactions, len(feature_names)). NaN where blank.
     adds: `address` and HISTORY_COLUMNS, ordered by address. They count the earlier steps that the
         address is seen in, its IN and OUT edges and satoshis there, and the steps since the first

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -16,7 +17,11 @@ from cypher.graph import Graph
 from cypher.step_ranges import until_of
 from cypher.support.files import whole
 from ml import models, splits
+from ml.alert_rule import AlertRule, ranks
+from ml.model_settings import Values, as_json
 from ml.models.context import common_context
+from ml.models.fitting import Choice, validated_fit
+from ml.models.interface import BuiltIn, Findings
 from ml.runs import (
     MANIFEST,
     FittedModel,
@@ -26,9 +31,9 @@ from ml.runs import (
     checksums,
     current,
     data_digest,
+    looks,
     saved_runs,
 )
-from ml.runs.alerts import AlertRule, ranks
 from ml.splits.label_history import LabelHistory
 from ml.store import MAX_WHOLE_STEP, Store
 from ml.store.workers import InProcess, Workers
@@ -52,14 +57,15 @@ def train(
     runs: Path,
     options: TrainOptions | None = None,
     workers: Workers | None = None,
-    by: str = "training",
+    by: str | None = "training",
 ) -> Run:
     """Fit a model and its baselines, and save them in a new folder in `runs`.
 
-    The run becomes the current one, and `by` is recorded as the cause.
+    The run becomes the current one, with `by` recorded as the cause, unless that is None.
     """
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name = models.canonical(options.model)
+    models.check(name, options.settings, bool(store.window_days))
     history = store.label_history(graph)
     window_days = graph.window_days  # read now: after the fit, a lost connection would waste it
     until = None if options.until is None else until_of(graph, str(options.until))
@@ -71,7 +77,7 @@ def train(
     if main.on_arrival and baselines and store.too_large(store.steps):
         baselines = ()
         notes.append(NO_BASELINES)
-    steps = sorted({*used.steps(), *split.steps("train", "val")})
+    steps = split.readable_steps()
     if main.on_arrival:
         store = store if baselines else store.sampled()
         store.fill(workers, steps, on_arrival=True)
@@ -91,7 +97,8 @@ def train(
             "rest, run `txsift scrape` with an Esplora, or load whole blocks, and train again."
         )
 
-    fitted = []
+    choices = [Choice(n, options.seed, _shared(options, n)) for n in names]
+    choices += [replace(choices[0], seed=seed) for seed in options.all_seeds[1:]]
     trained, validated = (span(split.steps(part), window_days) for part in ("train", "val"))
     log.info("Training on %s and validating on %s", trained, validated)
     created = datetime.now(UTC)
@@ -99,10 +106,9 @@ def train(
     was = current.name(runs, saved) if (saved := saved_runs(runs)) else None
     with whole(folder) as draft:
         draft.mkdir()
-        for name in names:
-            result, model_notes = _fit(name, store, split, options, workers, draft)
-            fitted.append(result)
-            notes += model_notes
+        results = list(workers.map(partial(_fit, store, split, options, draft), choices, "Fitting"))
+        fitted = [record for record, _ in results]
+        notes += dict.fromkeys(note for _, said in results for note in said)
         split.rows.to_parquet(draft / "split.parquet", index=False)
         manifest = Manifest(
             release=version("txsift"),
@@ -120,13 +126,32 @@ def train(
             context=context,
             lacking_parents=_lacking_parents(store, steps) if main.on_arrival else None,
             last_step_size=store.sizes.get(split.until),
-            models=fitted,
+            models=fitted[: len(names)],
+            other_seeds=fitted[len(names) :],
+            earlier_looks=looks.count(runs, split.steps("test")),
             notes=notes,
             files=checksums(draft),
         )
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
-    current.change(runs, folder.name, was, by)
-    return Run.open(runs, folder.name)
+    if by:
+        current.change(runs, folder.name, was, by)
+    elif was and not current.changes(runs):  # without a record, the newest run is the current one
+        current.change(runs, was, was, "being the latest")
+    return Run.open(runs, folder.name, options.model)
+
+
+def _shared(options: TrainOptions, name: str) -> Values | None:
+    """The run's settings for its own model, or for the classifier in it when that is alone."""
+    if name == options.model or not options.settings:
+        return options.settings
+    if not options.model.endswith(f"+{name}"):
+        return None
+    known = models.entry(options.model).settings(options.model).model_fields
+    keys = {
+        key: f"classifier_{key}" if f"classifier_{key}" in known else key
+        for key in models.entry(name).settings(name).model_fields
+    }
+    return {key: options.settings[full] for key, full in keys.items() if full in options.settings}
 
 
 def _lacking_parents(store: Store, steps: list[int]) -> float:
@@ -161,19 +186,19 @@ def _split(
 
 
 def _fit(
-    name: str,
     store: Store,
     split: splits.Split,
     options: TrainOptions,
-    workers: Workers,
     folder: Path,
+    graph: Graph,
+    choice: Choice,
 ) -> tuple[FittedModel, list[str]]:
     """Fit a model and its alert rule, and save it in `folder`. Returns its record and notes."""
-    entry = models.entry(name, dated=bool(store.window_days))
-    log.info("Fitting the model: %s", entry.title)
-    model = entry.build(name, options.seed)
+    entry, is_first = choice.entry(store), choice.seed == options.seed
+    log.info("Fitting the model: %s%s", entry.title, "" if is_first else f", seed {choice.seed}")
+    model, validation = validated_fit(choice, store, split, ablation=is_first)
     steps = []
-    for step, scores in model.fit(store, split, workers).items():
+    for step, scores in validation.items():
         txs = store.txs(step)
         label = split.targets(txs, step, "val")
         rows = txs.filter(["has_addresses", "weight"]).assign(
@@ -187,19 +212,22 @@ def _fit(
         options.alerts_per_step,
         split.positives_only,
         rows.get("weight"),
+        model.lowest_threshold,
     )
     rows["alert"] = rule.among(rows["score"].to_numpy(), rows["rank"].to_numpy())
-    rows.to_parquet(folder / f"{name}.validation.parquet", index=False)
-    (folder / name).mkdir()
-    model.save(folder / name)
     record = FittedModel(
-        name=name,
+        name=choice.name,
         title=entry.title,
         rule=rule,
         probabilities=model.probabilities,
-        findings=model.findings,
+        findings=model.findings if isinstance(model, BuiltIn) else Findings(),
         on_arrival=entry.on_arrival,
+        settings=as_json(model.settings),
+        seed=None if is_first else choice.seed,
     )
+    rows.to_parquet(folder / f"{record.stem}.validation.parquet", index=False)
+    (folder / record.stem).mkdir(exist_ok=True)  # a cluster may run this twice
+    model.save(folder / record.stem)
     return record, model.notes
 
 

@@ -165,3 +165,11 @@ def shared():
             "needs the Elliptic data in ../shared, which its licence keeps out of this tree"
         )
     return folder
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    import lightgbm
+
+    train = lightgbm.train
+    monkeypatch.setattr(lightgbm, "train", lambda given, data, n: train(given, data, min(n, 40)))

@@ -51,7 +51,7 @@ class _Stager:
             source, target = cells.ids(given["parent"]), cells.ids(given["child"])
             self._add("flows", pa.table({"source": source, "target": target, "line": lines}))
             return
-        ids, hashes = _keys(given)
+        ids, hashes = keys(given)
         rows = pa.table({"id": ids, "line": lines})
         # A table of features or addresses that is keyed by hash asks for no transaction.
         if hashes is not None and ("id" in given or self.layout.kind in ("hashes", "labels")):
@@ -104,7 +104,7 @@ class _Stager:
         self.tables.add_features(table, self.file, rows, list(features), values)
 
 
-def _keys(given: dict[str, Column]) -> tuple[pa.Array, pa.Array | None]:
+def keys(given: dict[str, Column]) -> tuple[pa.Array, pa.Array | None]:
     """Each row's id, which is its hash if it has no other, and its hash."""
     if "hash" not in given:
         return cells.ids(given["id"]), None

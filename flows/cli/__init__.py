@@ -26,7 +26,16 @@ app = _group(
     *("pipeline", "sources", "editing", "graph", "audit", "query", "export"),
 )
 app.add_typer(
-    _group("Train, evaluate and use models.", "ml", "explain", "backtest", "reproduce"), name="ml"
+    _group(
+        "Train, evaluate and use models.",
+        "ml",
+        "evaluate",
+        "explain",
+        "backtest",
+        "experiments",
+        "reproduce",
+    ),
+    name="ml",
 )
 app.add_typer(_group("The workspace's Neo4j server.", "db", "browser"), name="db")
 

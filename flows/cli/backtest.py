@@ -1,4 +1,4 @@
-"""Replaying the past: the detector refitted at each step."""
+"""Replaying the past: a model refitted at each step."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_train_options(["model", "alerts_per_step", "seed"])
+@with_train_options(["model", "alerts_per_step", "seed", "seeds", "settings"])
 def backtest(
     context: typer.Context,
     first: Annotated[
@@ -59,10 +59,10 @@ def backtest(
     check_file(report, "HTML")
     if first is not None:
         check_step(first)
-    models.check(options.model)
+    models.check(options.model, options.settings)
     with open_modelling(settings) as (graph, store, workers):
         start = None if first is None else graph.step_of(first)
-        done = backtest(graph, store, start, label_delay, options, workers)
+        done = backtest(graph, store, start, label_delay, options, workers, settings.runs)
         window_days = graph.window_days
     if out is not None:
         write_csv(out, [done.rows])
@@ -73,6 +73,7 @@ def backtest(
     for title, rows in (
         ("By step", metric_tables.by_step(done.result, window_days)),
         ("By label delay, on the last steps", metric_tables.by_delay(done.result)),
+        ("Over seeds", metric_tables.seeds(done.result["seeds"])),
         ("Illicit class, with 95% intervals", metric_tables.overall(done.result)),
     ):
         if rows:

@@ -7,6 +7,7 @@ from ml.options import TrainOptions
 
 if TYPE_CHECKING:
     from flows.settings import Settings
+    from ml.runs import Run
 
 
 def check_step(text: str) -> None:
@@ -31,13 +32,31 @@ def check_steps(text: str) -> None:
         check_step(end)
 
 
+def check_until(options: TrainOptions) -> None:
+    if isinstance(options.until, str) and options.until.strip().lower() != "last":
+        check_step(options.until)
+
+
 def check_training(settings: Settings, options: TrainOptions) -> None:
     from flows.cluster import check_cluster
     from ml import models
     from ml.outputs import check_folder
 
-    if isinstance(options.until, str) and options.until.strip().lower() != "last":
-        check_step(options.until)
-    models.check(options.model)
+    check_until(options)
+    models.check(options.model, options.settings)
     check_cluster(settings)
     check_folder(settings.runs)
+
+
+def open_run(settings: Settings, name: str | None, model: str | None) -> Run:
+    """A run that can score: if it is of the user's own model, `model` must name that."""
+    from ml.runs import Run
+
+    run = Run.open(settings.runs, name, model)
+    if run.named not in (None, run.manifest.options.model):
+        raise TxsiftError(
+            f"run {run.name} is of the model {run.manifest.options.model}, not {run.named}; choose "
+            "another with --run, from those that `txsift ml runs` lists"
+        )
+    run.require_named()
+    return run

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flows.cli.options import RunName
+from cypher.errors import TxsiftError
+from flows.cli.checks import open_run
+from flows.cli.options import RunModel, RunName
 from flows.cli.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
@@ -33,19 +35,19 @@ def explain(
         ),
     ] = None,
     run: RunName = None,
+    model: RunModel = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Say why a transaction got its score, with SHAP and MAGNN's attention."""
     from flows.workspace.models import open_modelling
     from ml.report import metric_tables
-    from ml.runs import Run
     from ml.scoring import explaining
 
     if plot is not None:
         from ml.report import shap_plots
 
         shap_plots.check_image(plot)
-    saved = Run.open(context.obj.runs, run)
+    saved = open_run(context.obj, run, model)
     result: Drivers | ExplainedScore
     with open_modelling(context.obj) as (graph, store, workers):
         if tx is None:
@@ -62,6 +64,8 @@ def explain(
     if as_json:
         print_json(result)
     elif isinstance(result, explaining.Drivers):
+        if not result.features:
+            raise TxsiftError("this run's model gives no SHAP values to rank its features by")
         title = f"What drives the scores of {result.transactions} transactions"
         print_table(metric_tables.importances(result), title)
     else:
@@ -80,12 +84,15 @@ def _print_reasons(result: ExplainedScore) -> None:
         }
         for part in result.contributions
     ]
-    print_table(reasons, "Why")
+    if reasons:
+        print_table(reasons, "Why")
+    else:
+        print("No SHAP value explains this score.")
     for name, attended in (("Addresses", result.addresses), ("Neighbours", result.neighbours)):
         if attended:
             print_table([vars(one) for one in attended], f"{name} that MAGNN attends to most")
     if not result.magnn:
-        print("This run's model does not use MAGNN, so there is no attention to show.")
+        print("No MAGNN is part of this score, so there is no attention to show.")
     print("To see it in Neo4j Browser (`txsift db browser`):\n", result.query, sep="\n")
     for warning in result.warnings:
         log.warning(warning)

@@ -5,34 +5,49 @@ from typing import Annotated, Literal
 
 import typer
 
-from flows.cli.checks import check_steps
-from flows.cli.options import Scope
+from cypher.errors import TxsiftError
+from flows.cli.checks import check_steps, check_until
+from flows.cli.options import Scope, with_train_options
 from flows.cli.output import JsonFlag, print_json, print_table
+from ml.options import TrainOptions
 
 app = typer.Typer()
 
 
 @app.command()
+@with_train_options(["until", "split", "seed"])
 def export(
     context: typer.Context,
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("txsift-export"),
     format: Annotated[
-        Literal["parquet", "dgl"],
-        typer.Option(case_sensitive=False, help="dgl adds a heterograph for each step."),
+        Literal["parquet", "dgl", "pyg"],
+        typer.Option(
+            case_sensitive=False,
+            help="dgl and pyg add a heterograph for each step, pyg with masks for the split.",
+        ),
     ] = "parquet",
     scope: Scope = "all",
     steps: Annotated[str, typer.Option(help="Such as 35-49 or 2024-01-01..2024-03-01.")] = "all",
+    *,
+    options: TrainOptions,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write subgraphs as Parquet tables or DGL heterographs."""
+    """Write subgraphs as Parquet tables, and as heterographs for DGL or PyTorch Geometric."""
     from cypher.step_ranges import steps_of
     from flows.workspace import open_graph
+    from ml.export import chosen_split, label_history
     from ml.export.datasets import check_export, write_dataset
 
     check_steps(steps)
-    check_export(out, dgl=format == "dgl")
+    check_until(options)
+    if format != "pyg" and options != TrainOptions():
+        raise TxsiftError("--until, --split and --seed choose the masks of --format pyg; add that")
+    check_export(out, format)
     with open_graph(context.obj) as graph:
-        exported = write_dataset(graph, out, steps_of(graph, steps), scope, dgl=format == "dgl")
+        split = None
+        if format == "pyg" and len((history := label_history(graph)).latest):
+            split = chosen_split(graph, history, options)
+        exported = write_dataset(graph, out, steps_of(graph, steps), scope, format, split)
     if as_json:
         print_json(exported)
         return

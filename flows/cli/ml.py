@@ -1,4 +1,4 @@
-"""txsift ml train, eval, score, report, runs and use."""
+"""txsift ml train, score, runs, use and settings."""
 
 import logging
 from pathlib import Path
@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from cypher.errors import TxsiftError
-from flows.cli.checks import check_steps, check_training
-from flows.cli.options import RunName, with_train_options
+from flows.cli.checks import check_steps, check_training, open_run
+from flows.cli.options import RunModel, RunName, with_train_options
 from flows.cli.output import PARTIAL, JsonFlag, print_json, print_table
-from ml.options import TrainOptions
+from ml.options import TrainOptions, settings_in_words
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
@@ -22,47 +22,40 @@ def train(context: typer.Context, options: TrainOptions, as_json: JsonFlag = Fal
     """Train a model and save it as a run."""
     from flows.workspace.models import open_modelling
     from ml import training
+    from ml.evaluation.metrics import over_seeds
+    from ml.models import outside
+    from ml.report import metric_tables
 
     check_training(context.obj, options)
     with open_modelling(context.obj) as (graph, store, workers):
         run = training.train(graph, store, context.obj.runs, options, workers, "txsift ml train")
     manifest = run.manifest
+    fits = [run.main, *manifest.other_seeds]
+    seeds = over_seeds(
+        {seed: run.validation(fit) for seed, fit in zip(options.all_seeds, fits, strict=True)}
+    )
     if as_json:
         saved = manifest.model_dump(mode="json", exclude={"files"})
-        print_json({"run": run.name, "folder": run.folder, "model": run.main.name, **saved})
+        print_json(
+            {
+                "run": run.name,
+                "folder": run.folder,
+                "model": run.main.name,
+                **saved,
+                "validation_seeds": seeds,
+            }
+        )
         return
+    if seeds:
+        print_table(metric_tables.seeds(seeds), f"On validation, over {options.seeds} seeds")
     print(f"Saved run {run.name}: {run.main.title}, trained on {run.trained_on}.")
     print(f"Alerts are {run.main.rule}.", *manifest.notes, sep="\n")
-    print("Next: `txsift ml eval`, `txsift ml report` or `txsift ml score --out alerts.csv`.")
-
-
-@app.command("eval")
-def evaluate(context: typer.Context, run: RunName = None, as_json: JsonFlag = False) -> None:
-    """Measure a run on the labels that it has not seen."""
-    from flows.workspace.models import open_modelling
-    from ml import evaluation
-    from ml.report import metric_tables as tables
-    from ml.runs import Run
-
-    saved = Run.open(context.obj.runs, run)
-    with open_modelling(context.obj) as (graph, store, workers):
-        result = evaluation.evaluate(graph, store, saved, workers)
-    if as_json:
-        print_json(result)
-        return
-    for title, rows in (
-        ("By step", tables.narrow(tables.by_step(result, saved.manifest.window_days))),
-        ("At an alert budget", tables.budgets(result)),
-        ("Address coverage", tables.coverage(result)),
-        ("Parts of the test", tables.narrow(tables.overall(result)[1:])),
-        ("Models compared", tables.narrow(tables.comparison(result))),
-        ("Confusion matrix", tables.confusion(result)),
-        ("Illicit class, 95% intervals", tables.headline(result)),
-    ):
-        if rows:
-            print_table(rows, title)
-    print(f"Run {saved.name}: {saved.main.title}.")
-    print(" ".join(result["verdict"]), *result["warnings"], *result["notes"], sep="\n")
+    named = (
+        "" if outside.may_import(run.main.name, None) else f", each with `--model {run.main.name}`"
+    )
+    print(
+        f"Next: `txsift ml eval`, `txsift ml report` or `txsift ml score --out alerts.csv`{named}."
+    )
 
 
 @app.command()
@@ -79,6 +72,7 @@ def score(
         Path | None, typer.Option(dir_okay=False, help="A CSV to write, besides the nodes.")
     ] = None,
     run: RunName = None,
+    model: RunModel = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score transactions, labelled or not, and give each alert its reasons."""
@@ -87,14 +81,13 @@ def score(
     from flows.workspace.models import open_modelling
     from ml import scoring
     from ml.outputs import check_file
-    from ml.runs import Run
     from ml.scoring.scores import unseen_steps
 
     if out is not None:
         check_file(out, "CSV")
     if steps is not None:
         check_steps(steps)
-    saved = Run.open(context.obj.runs, run)
+    saved = open_run(context.obj, run, model)
     with open_modelling(context.obj) as (graph, store, workers):
         chosen = unseen_steps(store, saved) if steps is None else steps_of(graph, steps)
         if saved.main.on_arrival and context.obj.scrape_server():
@@ -118,26 +111,6 @@ def score(
 
 
 @app.command()
-def report(context: typer.Context, run: RunName = None, as_json: JsonFlag = False) -> None:
-    """Write a run's one-page HTML report."""
-    from flows.workspace.models import open_modelling
-    from ml import evaluation
-    from ml.outputs import check_folder
-    from ml.report.run import write_report
-    from ml.runs import Run
-
-    saved = Run.open(context.obj.runs, run)
-    check_folder(saved.folder)
-    with open_modelling(context.obj) as (graph, store, workers):
-        result = evaluation.evaluate(graph, store, saved, workers)
-        path = write_report(graph, store, saved, result, workers)
-    if as_json:
-        print_json({"run": saved.name, "report": path})
-    else:
-        print(path)
-
-
-@app.command()
 def runs(context: typer.Context, as_json: JsonFlag = False) -> None:
     """List the saved runs, oldest first."""
     from ml.runs import describe_runs
@@ -146,7 +119,13 @@ def runs(context: typer.Context, as_json: JsonFlag = False) -> None:
     if as_json:
         print_json(rows)
     elif rows:
-        print_table([vars(row) | {"current": "yes" * row.current} for row in rows])
+        print_table(
+            [
+                vars(row)
+                | {"settings": settings_in_words(row.settings), "current": "yes" * row.current}
+                for row in rows
+            ]
+        )
     else:
         print("No saved run yet; make one with `txsift ml train`.")
 
@@ -175,3 +154,20 @@ def use(
     if changes and run is None:
         print_table([one | {"since": f"{one['since']:%Y-%m-%d %H:%M} UTC"} for one in changes])
     print(f"The current run is {chosen.name}: {chosen.main.title}, trained on {chosen.trained_on}.")
+
+
+@app.command()
+@with_train_options(["model"])
+def settings(options: TrainOptions, as_json: JsonFlag = False) -> None:
+    """List what --set can change in a model, and what `ml tune` searches."""
+    from ml import models
+    from ml.model_settings import described
+
+    name = models.canonical(options.model)
+    rows = described(models.entry(name).settings(name))
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table([row | {"default": str(row["default"])} for row in rows])
+    else:
+        print(f"{name} has no settings.")

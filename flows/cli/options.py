@@ -21,16 +21,30 @@ RunName = Annotated[
     str | None,
     typer.Option("--run", help="A saved run's name or folder (default: the current one)."),
 ]
+Threshold = Annotated[
+    float | None, typer.Option(help="Of a file of scores: the lowest score that is an alert.")
+]
+RunModel = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="MODULE:CLASS",
+        help="If the run is of your own model, name it, so that its code may be imported.",
+    ),
+]
 
 
 def _option(field: Field[Any], kind: Any, limits: Interval) -> object:
     option = typer.Option(
+        *filter(None, [field.metadata.get("flag")]),
         help=field.metadata.get("help", field.doc),
         metavar=field.metadata.get("metavar"),
         min=cast(float | None, limits.ge),
         max=cast(float | None, limits.le),
         case_sensitive=False,
     )
+    if dict[str, Any] in get_args(kind):
+        return Annotated[list[str] | None, option]
     # Typer takes no union of two types, and text can stand for either.
     return Annotated[str | None if str in get_args(kind) else kind, option]
 

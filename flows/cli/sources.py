@@ -12,7 +12,7 @@ from cypher.errors import TxsiftError
 from etl.options import HELP, ContextOptions, LoadOptions
 from flows.cli.checks import check_step
 from flows.cli.load_options import As, DryRun, Keep, Only, Replace
-from flows.cli.options import WindowDays
+from flows.cli.options import RunModel, WindowDays
 from flows.cli.output import PARTIAL, JsonFlag, print_json
 
 if TYPE_CHECKING:
@@ -138,6 +138,7 @@ def follow(
     node: Node = None,
     rate: Rate = None,
     window_days: WindowDays = None,
+    model: RunModel = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Load each new block from a node or an explorer, score it, and issue its alerts."""
@@ -147,7 +148,7 @@ def follow(
     server = _server(context.obj, esplora, node, rate)
     if start is not None:
         check_step(start := start.strip())
-    result = following.follow(context.obj, server, start, once, window_days)
+    result = following.follow(context.obj, server, start, once, window_days, model)
     if as_json:
         print_json(result)
         return

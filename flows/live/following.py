@@ -42,6 +42,7 @@ def follow(
     start: str | None,
     once: bool,
     window_days: int | None = None,
+    model: str | None = None,
 ) -> FollowResult:
     """Load, score and issue block by block: up to the tip if `once`, and otherwise for ever."""
     result = FollowResult(height=0, blocks=0, orphaned=0, scored=0, alerts=0, withdrawn=0, files=[])
@@ -59,7 +60,7 @@ def follow(
                 with open_state(settings) as state:
                     height, block, orphaned = follower.advance(height)
                     before = result["alerts"]
-                    warnings = score_and_issue(settings, graph, state, result)
+                    warnings = score_and_issue(settings, graph, state, result, model)
             except ScrapeError as error:
                 if once or not error.temporary:
                     raise
@@ -84,14 +85,18 @@ def follow(
 
 
 def score_and_issue(
-    settings: Settings, graph: Graph, state: MonitorState, result: FollowResult
+    settings: Settings,
+    graph: Graph,
+    state: MonitorState,
+    result: FollowResult,
+    model: str | None = None,
 ) -> list[str]:
     """Deal with all that was followed and has no score yet. Returns warnings."""
     if not saved_runs(settings.runs):
         return [NO_RUN]
     if (since := graph.read("blocks/next")[0]["since"]) is None or not graph.steps():
         return []
-    run = Run.open(settings.runs)
+    run = Run.open(settings.runs, model=model)
     with open_store(graph, settings.scratch) as store:
         summary = score_new(graph, store, run, store.steps, since)
     new, path = state.issue(graph, run, run.main.rule.per_step, since)

@@ -48,10 +48,14 @@ def scrape(
 
 
 @retried_task
-def follow(settings: Settings, start: str | None, window_days: int | None) -> FollowResult:
+def follow(
+    settings: Settings, start: str | None, window_days: int | None, model: str | None
+) -> FollowResult:
     if (server := settings.scrape_server()) is None:
         raise TxsiftError(NO_SERVER)
-    return following.follow(settings, server, start, once=True, window_days=window_days)
+    return following.follow(
+        settings, server, start, once=True, window_days=window_days, model=model
+    )
 
 
 @retried_task

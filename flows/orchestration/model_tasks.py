@@ -14,7 +14,7 @@ from flows.settings import Settings
 from flows.workspace import open_graph
 from ml import evaluation, scoring, training
 from ml.evaluation import auditing
-from ml.evaluation.results import Evaluation
+from ml.evaluation.results import Audit, Evaluation
 from ml.runs import Run, TrainOptions
 from ml.scoring import explaining
 from ml.store import Store, open_store
@@ -40,7 +40,7 @@ def train(settings: Settings, store: Store, options: TrainOptions, by: str = "a 
 
 
 @retried_task
-def audit(settings: Settings, store: Store, run: Run) -> auditing.Audit:
+def audit(settings: Settings, store: Store, run: Run) -> Audit:
     with open_graph(settings) as graph:
         return auditing.audit_run(graph, store, run)
 

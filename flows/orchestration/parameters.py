@@ -41,6 +41,9 @@ Totals = Annotated[bool, Field(description="Also get addresses' lifetime totals 
 Hops = Annotated[int, Field(ge=0, le=HOPS, description=HELP["hops"])]
 Budget = Annotated[int, Field(ge=0, description=HELP["budget"])]
 Start = Annotated[int | str | None, Field(description=HELP["start"])]
+RunModel = Annotated[
+    str | None, Field(description="If the current run is of your own model, its MODULE:CLASS.")
+]
 Simulated = Annotated[bool, Field(description="Mark the report as made from simulated data.")]
 SettleSeconds = Annotated[
     float,

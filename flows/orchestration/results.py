@@ -5,8 +5,7 @@ from typing import TypedDict
 
 from cypher.counts import GraphCounts
 from etl.load.summary import LoadResult
-from ml.evaluation.auditing import Audit
-from ml.evaluation.results import Evaluation
+from ml.evaluation.results import Audit, Evaluation
 from ml.scoring import ScoreSummary
 from ml.scoring.explaining import FeatureImportance
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from cypher.graph import Graph
 from flows.cluster import check_cluster, open_workers
 from flows.settings import Settings
 from flows.workspace import open_graph
+from ml.evaluation.score_files import ScoreFile
 from ml.store import Store, open_store
 from ml.store.workers import Workers
 
@@ -20,3 +22,9 @@ def open_modelling(settings: Settings) -> Iterator[tuple[Graph, Store, Workers]]
         open_workers(graph, settings) as workers,
     ):
         yield graph, store, workers
+
+
+def score_file(path: Path) -> ScoreFile:
+    from etl.files.scores import read_scores
+
+    return ScoreFile(str(path), read_scores(path))

@@ -13,7 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from safetensors.numpy import load_file, save
 from scipy.special import expit
 
+from ml.classifiers.settings import (
+    BoostingSettings,
+    ForestSettings,
+    LinearSettings,
+    SmallForestSettings,
+)
 from ml.classifiers.trees import Trees
+from ml.model_settings import Settings
 
 type Floats = NDArray[np.float64]
 type Matrix = NDArray[np.float32]
@@ -86,28 +93,32 @@ def _standardised(x: Matrix, mean: Floats, scale: Floats) -> Floats:
     return np.nan_to_num((x - mean) / scale, copy=False)
 
 
-def _forest(x: Matrix, y: NDArray[Any], seed: int, **settings: Any) -> Classifier:
+def _forest(x: Matrix, y: NDArray[Any], seed: int, settings: ForestSettings) -> Classifier:
     from sklearn.ensemble import RandomForestClassifier
 
-    rows = MAX_ROWS_PER_TREE if len(x) > MAX_ROWS_PER_TREE else None
-    forest = RandomForestClassifier(random_state=seed, n_jobs=-1, max_samples=rows, **settings)
-    forest.fit(x, y)
+    features = settings.split_features
+    forest = RandomForestClassifier(
+        settings.trees,
+        max_features=min(features, x.shape[1]) if features else "sqrt",
+        min_samples_leaf=settings.min_leaf,
+        max_depth=settings.max_depth,
+        class_weight="balanced" if settings.balanced else None,
+        max_samples=MAX_ROWS_PER_TREE if len(x) > MAX_ROWS_PER_TREE else None,
+        random_state=seed,
+        n_jobs=-1,
+    ).fit(x, y)
     return TreeClassifier(Trees.of_forest(forest), forest.feature_importances_, log_odds=False)
 
 
-def _leakage_forest(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
-    return _forest(x, y, seed, n_estimators=200, class_weight="balanced")
-
-
-def _hbtbd_forest(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
-    return _forest(x, y, seed, n_estimators=50, max_features=min(50, x.shape[1]))
-
-
-def _boosting(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
+def _boosting(x: Matrix, y: NDArray[Any], seed: int, settings: BoostingSettings) -> Classifier:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     boosting = HistGradientBoostingClassifier(
-        max_iter=200, learning_rate=0.05, max_leaf_nodes=31, l2_regularization=1, random_state=seed
+        max_iter=settings.rounds,
+        learning_rate=settings.learning_rate,
+        max_leaf_nodes=settings.leaves,
+        l2_regularization=settings.l2,
+        random_state=seed,
     )
     trees = Trees.of_boosting(boosting.fit(x, y))
     inner = trees.left >= 0
@@ -124,17 +135,22 @@ def _linear(solve: Callable[[Floats], tuple[Floats, float]], x: Matrix) -> Class
     return LinearClassifier(scaler.mean_, scaler.scale_, weights, intercept)
 
 
-def _svm(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
+def _svm(x: Matrix, y: NDArray[Any], seed: int, settings: LinearSettings) -> Classifier:
     from ml.classifiers.svm import fit_svm
 
-    return _linear(lambda standardised: fit_svm(standardised, y == 1), x)
+    return _linear(lambda standardised: fit_svm(standardised, y == 1, settings.C), x)
 
 
-def _logistic(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
+def _logistic(x: Matrix, y: NDArray[Any], seed: int, settings: LinearSettings) -> Classifier:
     from sklearn.linear_model import LogisticRegression
 
     def solve(standardised: Floats) -> tuple[Floats, float]:
-        model = LogisticRegression(class_weight="balanced", max_iter=2000, random_state=seed)
+        model = LogisticRegression(
+            alpha=1 / (settings.C * len(y)),
+            class_weight="balanced",
+            max_iter=2000,
+            random_state=seed,
+        )
         model.fit(standardised, y)
         return model.coef_[0], model.intercept_.item()
 
@@ -144,20 +160,23 @@ def _logistic(x: Matrix, y: NDArray[Any], seed: int) -> Classifier:
 @dataclass(frozen=True)
 class ClassifierEntry:
     title: str
-    _fit: Callable[[Matrix, NDArray[Any], int], Classifier]
+    settings: type[Settings]
+    _fit: Callable[[Matrix, NDArray[Any], int, Any], Classifier]
 
-    def fit(self, x: ArrayLike, y: ArrayLike, seed: int) -> Classifier:
+    def fit(
+        self, x: ArrayLike, y: ArrayLike, seed: int, settings: Settings | None = None
+    ) -> Classifier:
         """`y` is 1 for illicit and 0 for licit. `x` may have blanks (NaN)."""
         matrix = as_matrix(x)
         if (blank := np.isnan(matrix).all(axis=0)).any():  # these cannot be scaled or binned
             matrix = np.where(blank, np.float32(0), matrix)
-        return self._fit(matrix, np.asarray(y), seed)
+        return self._fit(matrix, np.asarray(y), seed, settings or self.settings())
 
 
 CLASSIFIERS = {
-    "forest": ClassifierEntry("random forest", _leakage_forest),
-    "small-forest": ClassifierEntry("random forest of 50 trees", _hbtbd_forest),
-    "svm": ClassifierEntry("linear SVM", _svm),
-    "logistic": ClassifierEntry("logistic regression", _logistic),
-    "boosting": ClassifierEntry("histogram gradient boosting", _boosting),
+    "forest": ClassifierEntry("random forest", ForestSettings, _forest),
+    "small-forest": ClassifierEntry("random forest of 50 trees", SmallForestSettings, _forest),
+    "svm": ClassifierEntry("linear SVM", LinearSettings, _svm),
+    "logistic": ClassifierEntry("logistic regression", LinearSettings, _logistic),
+    "boosting": ClassifierEntry("histogram gradient boosting", BoostingSettings, _boosting),
 }

@@ -1,4 +1,4 @@
-"""FittedModel trees as flat arrays: safe to load, and independent of scikit-learn's version."""
+"""Fitted trees as flat arrays: safe to load, and independent of scikit-learn's version."""
 
 from dataclasses import dataclass, fields
 from typing import Any

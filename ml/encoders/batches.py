@@ -21,8 +21,10 @@ class Example:
 
     features: a row for each transaction, unscaled. NaN and infinity count as missing.
     train, val: for each transaction 1, 0, or UNKNOWN if it is not in that part. These are the only
-        labels that an encoder sees.
+        labels that an encoder sees. `train` may also mark UNLABELLED ones to learn from.
     address_features: a row for each address, in place of `ml.features.address_features`.
+    weights: of each transaction in training. Without them, illicit ones weigh the square root of
+        the ratio of the classes.
     """
 
     subgraph: Subgraph
@@ -30,6 +32,7 @@ class Example:
     train: NDArray[np.integer] | None = None
     val: NDArray[np.integer] | None = None
     address_features: Features | None = None
+    weights: NDArray[np.floating] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """A fitted encoder: input scaling, a network and a linear read-out, with its file format."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,8 @@ from torch import Tensor, nn
 from cypher.errors import InputError
 from cypher.support.files import whole
 from ml.encoders.batches import Batch, Example
-from ml.encoders.magnn import MAGNN
 from ml.encoders.network import EMBEDDING_WIDTH, Layout
-from ml.encoders.registry import ENCODERS
+from ml.encoders.registry import ENCODERS, EncoderEntry
 from ml.encoders.scaling import Scaler
 
 FORMAT = 1
@@ -31,17 +31,31 @@ class Encoded(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """What `fit` returns. `history` has each epoch's validation loss; `epochs` is the best one."""
+    """What `fit` returns. `history` has each epoch's validation loss; `epochs` is the best one.
 
-    def __init__(self, name: str, tx_width: int, address_width: int, addresses: bool) -> None:
+    `shape` has further arguments of the network. `entry` is for one that is not among ENCODERS.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        tx_width: int,
+        address_width: int,
+        addresses: bool,
+        shape: Mapping[str, Any] | None = None,
+        entry: EncoderEntry | None = None,
+    ) -> None:
         super().__init__()
         self.name = name
         self.epochs = 0
         self.history: list[float] = []
-        self.arguments = (name, tx_width, address_width, addresses)
+        self.arguments = (name, tx_width, address_width, addresses, shape or {})
         self.tx_scaler, self.address_scaler = Scaler(tx_width), Scaler(address_width)
-        self.network = ENCODERS[name].network()(tx_width, address_width if addresses else 0)
-        self.head = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(EMBEDDING_WIDTH, 1))
+        network = (entry or ENCODERS[name]).network()
+        self.network = network(tx_width, address_width if addresses else 0, **(shape or {}))
+        outputs = 1 + network.learns_from_unlabelled
+        layers = [] if network.gives_logits else [nn.Linear(EMBEDDING_WIDTH, outputs)]
+        self.head = nn.Sequential(nn.Dropout(DROPOUT if layers else 0), *layers)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         embeddings = self.network(*self._inputs(batch))
@@ -58,20 +72,25 @@ class Encoder(nn.Module):
         return Encoded(*(torch.cat(parts).numpy()[order] for parts in zip(*outputs, strict=True)))
 
     @torch.no_grad()
-    def attention(self, example: Example, row: int) -> pd.DataFrame | None:
-        """What MAGNN attends to for one transaction, heaviest first; None for other encoders.
+    def not_licit(self, embeddings: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The second logit of a network that learns from unlabelled transactions."""
+        logits: Tensor = self.head(torch.from_numpy(embeddings))
+        return logits[:, 1].numpy()
 
-        A row is a metapath instance: its `metapath`, `address`, `neighbour` (a transaction id, the
-        target's own included) and `weight`. That is the mean over heads times the metapath's
-        weight, as a share of the transaction's total.
+    @torch.no_grad()
+    def attention(self, example: Example, row: int) -> pd.DataFrame | None:
+        """What a MAGNN attends to for one transaction, heaviest first; None for other encoders.
+
+        A row is a metapath instance: its `metapath`, `address` if it has one, `neighbour` (a
+        transaction id, the target's own included) and `weight`. That is the mean over heads times
+        the metapath's weight, as a share of the transaction's total.
         """
-        if not isinstance(self.network, MAGNN):
+        subgraph, batch = example.subgraph, Batch.of(example, np.array([row]), type(self.network))
+        if (found := self.network.attention(*self._inputs(batch))) is None:
             return None
-        subgraph = example.subgraph
-        found = self.network.attention(*self._inputs(Batch.of(example, np.array([row]), MAGNN)))
         columns = {
             "metapath": found["metapath"].to_numpy(),
-            "address": subgraph.adds["address"].iloc[found["add"]].to_numpy(),
+            "address": subgraph.adds["address"].reindex(found["add"]).to_numpy(),
             "neighbour": subgraph.txs["id"].iloc[found["tx"]].to_numpy(),
             "weight": (found["weight"] / found["weight"].sum()).to_numpy(),
         }
@@ -82,17 +101,20 @@ class Encoder(nn.Module):
         about = {"arguments": self.arguments, "epochs": self.epochs, "history": self.history}
         metadata = {"format": str(FORMAT), "about": json.dumps(about)}
         with whole(path) as draft:
-            draft.write_bytes(save(self.state_dict(), metadata))
+            # Copies, since safetensors refuses weights that a network shares between its layers.
+            weights = {k: v.contiguous().clone() for k, v in self.state_dict().items()}
+            draft.write_bytes(save(weights, metadata))
 
     @classmethod
-    def load(cls, path: Path) -> Encoder:
+    def load(cls, path: Path, entry: EncoderEntry | None = None) -> Encoder:
         try:
             with safe_open(path, "pt") as file:
                 metadata = file.metadata()
             if int(metadata["format"]) > FORMAT:
                 raise InputError(path, None, "a newer txsift saved this encoder; upgrade txsift")
             about = json.loads(metadata["about"])
-            encoder = cls(*about["arguments"])
+            name, tx_width, address_width, addresses, *shape = about["arguments"]
+            encoder = cls(name, tx_width, address_width, addresses, dict(*shape), entry)
             encoder.epochs, encoder.history = about["epochs"], about["history"]
             encoder.load_state_dict(load_file(path))
         except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -2,7 +2,9 @@
 
 import copy
 import math
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,29 +21,44 @@ from cypher.errors import TxsiftError
 from ml.encoders.batches import Batch, Example
 from ml.encoders.encoder import Encoder
 from ml.encoders.network import Network
-from ml.encoders.registry import ENCODERS
+from ml.encoders.registry import ENCODERS, EncoderEntry
 from ml.encoders.scaling import moments
+from ml.model_settings import Settings
+from ml.network_settings import TrainingSettings
 from ml.optional import Unavailable
-from ml.subgraph import ILLICIT, LICIT, UNKNOWN
+from ml.subgraph import ILLICIT, LICIT, UNKNOWN, UNLABELLED
 
-LEARNING_RATE = 0.003
-WEIGHT_DECAY = 0.1
 MAX_TARGETS = 8_000  # of each class in one step; each still attends to all of its instances
 MIN_UPDATES = 10  # in an epoch; with fewer steps than this, an epoch passes over them again
-MAX_UPDATES = 2_000  # in all; with very many steps, training gets fewer epochs
+MAX_UPDATES = 2_000  # for each 20 epochs; with very many steps, training gets fewer epochs
+
+
+_DEFAULT = TrainingSettings()
+_one_fit = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Training:
     """Training stops after `epochs`, or `patience` epochs after the best validation loss.
 
-    The default `device` is CUDA where there is one, for MAGNN: DGL's wheels run on the CPU only.
+    The default `device` is CUDA where there is one, but for DGL, whose wheels run on the CPU only.
+    `shape` has further arguments of the network's class.
     """
 
     seed: int = 0
-    epochs: int = 20
-    patience: int = 3
+    epochs: int = _DEFAULT.epochs
+    patience: int = _DEFAULT.patience
     device: str | None = None
+    learning_rate: float = _DEFAULT.learning_rate
+    weight_decay: float = _DEFAULT.weight_decay
+    shape: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entry: EncoderEntry, settings: Settings, seed: int) -> Training:
+        """From those of `settings` that are the encoder's."""
+        given = settings.model_dump(include=set(entry.settings.model_fields), exclude_unset=True)
+        own = {key: given.pop(key) for key in TrainingSettings.model_fields if key in given}
+        return cls(seed, **own, shape=given)
 
 
 def fit(
@@ -49,14 +66,15 @@ def fit(
     examples: Iterable[Example],
     training: Training | None = None,
     scratch: Path | None = None,
+    entry: EncoderEntry | None = None,
 ) -> Encoder:
     """Fit the encoder `name` to `examples`, which come in step order and are read once.
 
     With no validation labels, every epoch runs. Batches are stored under `scratch` meanwhile.
     """
-    entry, training = ENCODERS[name], training or Training()
+    entry, training = entry or ENCODERS[name], training or Training()
     cuda = torch.cuda.is_available() and not entry.needs_dgl
-    with TemporaryDirectory(dir=scratch) as folder, torch.random.fork_rng(devices=[]):
+    with TemporaryDirectory(dir=scratch) as folder:
         batches = _BatchFiles(entry.network(), Path(folder))
         for example in examples:
             batches.add(example)
@@ -69,18 +87,31 @@ def fit(
                 f"{entry.title} needs addresses, and the training transactions have none; "
                 "get them with `txsift fetch` or `txsift scrape`"
             )
-        torch.manual_seed(training.seed)
         widths = batches.tx_moments.shape[1], batches.address_moments.shape[1]
-        encoder = Encoder(name, *widths, batches.addresses)
-        encoder.tx_scaler.fit(batches.tx_moments)
-        encoder.address_scaler.fit(batches.address_moments)
-        encoder.to(training.device or ("cuda" if cuda else "cpu"))
-        return _train(encoder, batches, training).cpu().eval()
+        with _seeded(training.seed, batches.network.threads):
+            encoder = Encoder(name, *widths, batches.addresses, training.shape, entry)
+            encoder.tx_scaler.fit(batches.tx_moments)
+            encoder.address_scaler.fit(batches.address_moments)
+            encoder.to(training.device or ("cuda" if cuda else "cpu"))
+            return _train(encoder, batches, training, entry.title).cpu().eval()
 
 
-def new_optimiser(module: torch.nn.Module) -> torch.optim.AdamW:
+@contextmanager
+def _seeded(seed: int, threads: int | None) -> Iterator[None]:
+    """PyTorch's generator and threads belong to the process, so one fit has them at a time."""
+    with _one_fit, torch.random.fork_rng(devices=[]):
+        before = torch.get_num_threads()
+        torch.manual_seed(seed)
+        torch.set_num_threads(threads or before)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def new_optimiser(module: torch.nn.Module, training: Training) -> torch.optim.AdamW:
     return torch.optim.AdamW(
-        module.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+        module.parameters(), training.learning_rate, weight_decay=training.weight_decay, fused=True
     )
 
 
@@ -88,6 +119,7 @@ class _SavedBatch(NamedTuple):
     step: int
     path: Path
     labels: NDArray[np.float32]
+    weights: NDArray[np.floating] | None
 
 
 @dataclass
@@ -115,7 +147,7 @@ class _BatchFiles:
             self.tx_moments += moments(batch.txs)
             self.address_moments += moments(batch.adds)
             self.addresses |= len(batch.adds) > 0
-            self.labelled += int((train != UNKNOWN).sum())
+            self.labelled += int(np.isin(train, (ILLICIT, LICIT)).sum())
             self.illicit += int((train == 1).sum())
         elif self.network.sequential:
             self._save(example, absent, self.train)
@@ -129,37 +161,50 @@ class _BatchFiles:
         batch = Batch.of(example, rows, self.network)
         path = self.folder / str(len(self.train) + len(self.val))
         batch.save(path)
-        part.append(_SavedBatch(example.subgraph.step, path, labels[rows].astype(np.float32)))
+        weights = None if example.weights is None else example.weights[rows]
+        targets = labels[rows].astype(np.float32)
+        part.append(_SavedBatch(example.subgraph.step, path, targets, weights))
         return batch
 
     def loss(self, encoder: Encoder, saved: _SavedBatch) -> Tensor:
-        """Summed over the batch. Illicit rows weigh the square root of the class ratio."""
-        _, logits = encoder(Batch.load(saved.path))
-        weight = logits.new_tensor(math.sqrt((self.labelled - self.illicit) / self.illicit))
+        """Summed over the batch."""
+        embeddings, logits = encoder(Batch.load(saved.path))
         labels = logits.new_tensor(saved.labels)
-        return binary_cross_entropy_with_logits(logits, labels, reduction="sum", pos_weight=weight)
+        if saved.weights is None:
+            ratio = math.sqrt((self.labelled - self.illicit) / self.illicit)
+            weights = torch.where(labels == ILLICIT, ratio, 1.0)
+        else:
+            weights = logits.new_tensor(saved.weights)
+        loss = _cross_entropy(logits, labels == ILLICIT, weights * (labels != UNLABELLED))
+        if self.network.learns_from_unlabelled:
+            loss += _cross_entropy(encoder.head(embeddings)[:, 1], labels != LICIT, weights)
+        return loss
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+    return binary_cross_entropy_with_logits(logits, truth.float(), weights, reduction="sum")
 
 
 def _capped(labels: NDArray[np.integer]) -> NDArray[np.integer]:
     """Keep at most MAX_TARGETS labels of each class. A step gives only one update anyway."""
     labels, random = np.array(labels), np.random.default_rng(0)
-    for label in (LICIT, ILLICIT):
+    for label in (LICIT, ILLICIT, UNLABELLED):
         labels[random.permutation(np.flatnonzero(labels == label))[MAX_TARGETS:]] = UNKNOWN
     return labels
 
 
-def _train(encoder: Encoder, batches: _BatchFiles, training: Training) -> Encoder:
+def _train(encoder: Encoder, batches: _BatchFiles, training: Training, title: str) -> Encoder:
     """Returns a moving average of the weights, since they change sharply from step to step."""
     with_labels = [saved for saved in batches.train if len(saved.labels)]
     last = max(saved.step for saved in with_labels + batches.val)
     schedule = [saved for saved in batches.train if saved.step <= last]
     passes = math.ceil(MIN_UPDATES / len(with_labels))
-    optimiser, random = new_optimiser(encoder), np.random.default_rng(training.seed)
+    optimiser, random = new_optimiser(encoder, training), np.random.default_rng(training.seed)
     average, updates = [parameter.detach().clone() for parameter in encoder.parameters()], 0
     best, history = encoder, []
-    title = f"Training {ENCODERS[encoder.name].title}"
-    epochs = min(training.epochs, math.ceil(MAX_UPDATES / (passes * len(with_labels))))
-    for epoch in tqdm(range(1, epochs + 1), title, disable=None, leave=False):
+    most = MAX_UPDATES * max(training.epochs / _DEFAULT.epochs, 1)
+    epochs = min(training.epochs, math.ceil(most / (passes * len(with_labels))))
+    for epoch in tqdm(range(1, epochs + 1), f"Training {title}", disable=None, leave=False):
         for _ in range(passes):
             if not batches.network.sequential:
                 random.shuffle(schedule)

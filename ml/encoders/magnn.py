@@ -65,7 +65,6 @@ class MAGNN(Network):
         return elu((self.metapaths(keys)[:, None, None] * values).sum(0) + self.bias)
 
     def attention(self, txs: Tensor, adds: Tensor, layout: Layout) -> pd.DataFrame:
-        """The `metapath`, `add`, `tx` and `weight` of each instance of the layout's one target."""
         h, adds, maps = self.tx(txs), pad(adds, (0, 1), value=1), self._address_maps()
         frames = []
         for index, metapath in enumerate(ADDRESS_TYPES):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -27,13 +28,19 @@ class Network(nn.Module, ABC):
 
     #: Whether it carries something from each step to the next, and so must see them in order.
     sequential: ClassVar[bool] = False
+    #: Whether it also learns to tell the transactions labelled licit from all others.
+    learns_from_unlabelled: ClassVar[bool] = False
+    #: How many threads train it, if not PyTorch's default.
+    threads: ClassVar[int | None] = None
+    #: Whether `forward` gives one logit for each target, in place of an embedding.
+    gives_logits: ClassVar[bool] = False
 
     def __init__(self, tx_width: int, address_width: int) -> None:
         super().__init__()
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def layout(subgraph: Subgraph, rows: Indices) -> Layout:
+    def layout(cls, subgraph: Subgraph, rows: Indices) -> Layout:
         """The index arrays that `forward` needs for the distinct targets `rows`.
 
         "txs" and "adds" list the nodes whose features it reads.
@@ -42,6 +49,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def forward(self, txs: Tensor, adds: Tensor, layout: Layout) -> Tensor:
         """(targets, EMBEDDING_WIDTH), from the scaled features of the layout's nodes."""
+
+    def attention(self, txs: Tensor, adds: Tensor, layout: Layout) -> pd.DataFrame | None:
+        """The `metapath`, `add` (or -1), `tx` and `weight` of each instance of the one target."""
+        return None
 
     def restart(self) -> None:
         """Reset the state accumulated over the training steps, before a new pass over them."""

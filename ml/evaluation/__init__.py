@@ -1,114 +1,77 @@
-"""How a run does on the labels that it has never seen."""
-
-from functools import partial
+"""How a run, or a file of scores, does on the labels that it has never seen."""
 
 import pandas as pd
 
 from cypher.dates import span
-from cypher.errors import TxsiftError
 from cypher.graph import Graph
-from ml.evaluation import metrics
+from ml.evaluation import auditing, metrics
 from ml.evaluation.results import AddressCoverage, Drift, Evaluation, Rate, Summary
+from ml.evaluation.tested import Tested, of_run
 from ml.evaluation.verdict import verdict, warnings
-from ml.models.context import has_context
-from ml.runs import FittedModel, Run
-from ml.scoring import scored
-from ml.scoring.scores import lacking_context
-from ml.splits import Split
+from ml.runs import Run, looks
 from ml.store import Store
-from ml.store.workers import InProcess, Workers
-from ml.subgraph import ILLICIT, LICIT, UNKNOWN
-
-_COLUMNS = ["step", "label", "score", "rank", "alert", "has_addresses"]
-
-
-def compared_models(store: Store, run: Run) -> list[FittedModel]:
-    """The run's own model, and its baselines unless the steps have outgrown them."""
-    return run.manifest.models[:1] if store.too_large(store.steps) else run.manifest.models
-
-
-def evaluated_rows(
-    graph: Graph, store: Store, run: Run, workers: Workers | None = None
-) -> list[pd.DataFrame]:
-    """For each compared model, its scored test rows or, lacking those, its validation rows."""
-    workers, compared = workers or InProcess(graph), compared_models(store, run)
-    run.check(graph, store, same_steps=True)
-    split = run.split(store.labels(graph))
-    steps = split.steps("test")
-    if not steps:
-        return [run.validation(fitted) for fitted in compared]
-    for on_arrival in {fitted.on_arrival for fitted in compared}:
-        store.fill(workers, steps, on_arrival)
-    tables: list[list[pd.DataFrame]] = [[] for _ in compared]
-    unlabelled = split.lacks_licit("test")
-    for step, results in zip(
-        steps, workers.map(partial(_score, store, run), steps, "Testing"), strict=True
-    ):
-        label = split.targets(store.txs(step), step, "test", unlabelled=unlabelled)
-        for table, rows in zip(tables, results, strict=True):
-            table.append(rows.assign(label=label)[(label != UNKNOWN) & rows["score"].notna()])
-    if not any(map(len, tables[0])):
-        raise TxsiftError(lacking_context(run, len(split.ids()["test"])))
-    return [pd.concat(table, ignore_index=True) for table in tables]
-
-
-def _score(store: Store, run: Run, graph: Graph, step: int) -> list[pd.DataFrame]:
-    return [scored(store, run, step, fitted)[_COLUMNS] for fitted in compared_models(store, run)]
-
-
-def _without_context(store: Store, run: Run, split: Split) -> int:
-    """How many of the test's labelled transactions have no score."""
-    steps = (store.txs(step) for step in split.steps("test"))
-    return sum(
-        int((~has_context(txs, run.manifest.context) & (txs["label"] != UNKNOWN)).sum())
-        for txs in steps
-    )
+from ml.store.workers import Workers
+from ml.subgraph import ILLICIT, LICIT
 
 
 def evaluate(graph: Graph, store: Store, run: Run, workers: Workers | None = None) -> Evaluation:
     """The run's metrics. `verdict` and `warnings` sum them up in sentences."""
-    tables = evaluated_rows(graph, store, run, workers)
-    rows, manifest, split = tables[0], run.manifest, run.split(store.labels(graph))
-    tested, temporal = bool(split.steps("test")), split.kind == "temporal"
-    positives_only = manifest.positives_only or split.lacks_licit("test")
-    validation = metrics.summarise(run.validation(run.main))
+    return measure(graph, store, of_run(graph, store, run, workers))
+
+
+def measure(graph: Graph, store: Store, tested: Tested) -> Evaluation:
+    """It counts as a look at the test steps."""
+    (name, title, rows), split, run, rule = tested.models[0], tested.split, tested.run, tested.rule
+    has_test, temporal = bool(split.steps("test")), split.kind == "temporal"
+    positives_only = split.positives_only or split.lacks_licit("test")
+    validation = None if tested.validation is None else metrics.summarise(tested.validation)
     with_addresses = rows[rows["has_addresses"]]
     steps = sorted(map(int, rows["step"].unique()))
     summary = metrics.summarise(rows)
+    on_arrival, probabilities = (
+        bool(run and run.main.on_arrival),
+        bool(run and run.main.probabilities),
+    )
+    budget = rule.per_step if rule else None
     result: Evaluation = {
-        "run": run.name,
-        "model": run.main.name,
-        "title": run.main.title,
-        "hindsight_days": None if run.main.on_arrival else manifest.window_days,
-        "on_arrival": run.main.on_arrival,
-        "without_context": _without_context(store, run, split),
+        "run": run.name if run else None,
+        "model": name,
+        "title": title,
+        "settings": run.main.settings if run else {},
+        "hindsight_days": run.manifest.window_days if run and not on_arrival else None,
+        "on_arrival": on_arrival,
+        "without_context": tested.without_context,
         "split": split.kind,
-        "optimistic": not (tested and temporal) or run.knows_labels_after(steps[0]),
-        "until": manifest.until,
-        "evaluated_on": "test" if tested else "validation",
+        "optimistic": not (has_test and temporal) or bool(run and run.knows_labels_after(steps[0])),
+        "until": split.until,
+        "evaluated_on": "test" if has_test else "validation",
         "steps": steps,
         "span": span(steps, graph.window_days),
+        "looks": looks.record(tested.runs, tested.look, steps) if has_test else None,
         "positives_only": positives_only,
-        "probabilities": run.main.probabilities,
-        "threshold": run.main.rule.threshold,
-        "alerts_per_step": run.main.rule.per_step,
+        "probabilities": probabilities,
+        "threshold": rule.threshold if rule else None,
+        "alerts_per_step": budget,
         **summary,
+        "seeds": metrics.over_seeds(tested.seeds),
         "per_step": metrics.per_step(rows),
-        "periods": metrics.periods(rows, store.steps) if temporal and tested else [],
+        "periods": metrics.periods(rows, store.steps) if temporal and has_test else [],
         "address_coverage": _coverage(rows),
         "with_addresses": metrics.summarise(with_addresses) if len(with_addresses) else None,
-        "budgets": metrics.at_budgets(rows, _budgets(rows, run.main.rule.per_step)),
-        "calibration": (
-            metrics.calibration(rows) if run.main.probabilities and not positives_only else None
-        ),
+        "budgets": metrics.at_budgets(rows, _budgets(rows, budget)),
+        "calibration": metrics.calibration(rows) if probabilities and not positives_only else None,
         "validation": validation,
-        "drift": _drift(rows, validation, run, positives_only) if tested and temporal else None,
+        # Of a file, the validation steps may have been trained on.
+        "drift": _drift(rows, validation, run, positives_only)
+        if run and validation and has_test and temporal
+        else None,
         "comparison": [
-            {"model": fitted.name, "title": fitted.title, **metrics.summarise(table)}
-            for fitted, table in zip(compared_models(store, run), tables, strict=True)
+            {"model": one.name, "title": one.title, **metrics.summarise(one.rows)}
+            for one in tested.models
         ],
-        "notes": manifest.notes,
-        "stale": run.is_stale(graph),
+        "audit": auditing.audit_run(graph, store, run) if run else auditing.audit(graph, split),
+        "notes": tested.notes,
+        "stale": bool(run and run.is_stale(graph)),
         "confusion_matrix": [[summary["tn"], summary["fp"]], [summary["fn"], summary["tp"]]],
         "verdict": [],
         "warnings": [],

@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 
 from cypher import counts
-from cypher.counts import PAIRS, PARTS, SplitCounts
+from cypher.counts import PAIRS, PARTS
 from cypher.dates import span
 from cypher.graph import Graph
 from ml import export, splits
-from ml.runs import Run
+from ml.evaluation.results import Audit
+from ml.runs import Run, TrainOptions
 from ml.store import Store
-
-
-class Audit(SplitCounts):
-    split: str
-    spans: dict[str, str | None]  # each partition's steps in words, or None if it is empty
 
 
 def choose_split(
@@ -30,8 +26,7 @@ def choose_split(
         return splits.shuffled(labels, seed)
     if cuts or (kind == "temporal" and graph.window_days is None):
         return splits.cut(labels, *(cuts or splits.PAPER_CUTS))
-    steps = [step.step for step in graph.steps()]
-    return splits.as_known(history, splits.default_until(labels, steps))
+    return export.chosen_split(graph, history, TrainOptions())
 
 
 def audit(graph: Graph, split: splits.Split) -> Audit:

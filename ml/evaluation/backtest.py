@@ -1,6 +1,6 @@
 """A model as it would have worked: refitted at each step, on the labels known by then."""
 
-import logging
+import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import batched, chain
+from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,19 +18,21 @@ from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import models, splits
+from ml.alert_rule import AlertRule, ranks
 from ml.evaluation import metrics
 from ml.evaluation.results import BacktestPerformance
+from ml.model_settings import as_json
+from ml.models import fitting, outside
 from ml.models.calibration import UNCALIBRATED, calibrate
+from ml.models.fitting import Choice
 from ml.models.interface import Refitter, Scores
 from ml.options import TrainOptions
-from ml.runs.alerts import AlertRule, ranks
+from ml.runs import looks
 from ml.splits.label_history import LabelHistory
 from ml.splits.target_history import TargetHistory
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
-
-log = logging.getLogger(__name__)
 
 EXTRA_DELAYS = (1, 3, 7)  # added to the chosen label delay, to compare it with longer ones
 
@@ -62,16 +65,19 @@ def backtest(
     delay: int = 1,
     options: TrainOptions | None = None,
     workers: Workers | None = None,
+    runs: Path | None = None,
 ) -> Backtest:
     """Score each step t from `first` on with a model fitted on the labels as of t - `delay`.
 
     A label without a date is known at the end of its own step. By default the backtest starts where
-    `ml train` starts testing. Of `options`, it reads the model, the seed and the alert budget.
+    `ml train` starts testing. Of `options`, it reads the model, its settings, the seeds and the
+    alert budget. The look at the steps is recorded in the workspace's `runs`.
     """
     if delay < 1:
         raise TxsiftError("a step's own labels cannot score it; use a label delay of 1 or more")
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name, budget = models.canonical(options.model), options.alerts_per_step
+    models.check(name, options.settings, bool(store.window_days))
     history = store.label_history(graph)
     labels = history.latest
     if first is None:
@@ -91,23 +97,34 @@ def backtest(
     targets = replace(start, history=usable).target_history(store.txs)
     plan = _plan(steps, targets.changes, delay)
     _require_cases(targets, plan, start, graph.window_days)
-    model = entry.build(name, options.seed)
-    refitter = model.refitter(store, start, targets, delay)
-    for note in model.notes:
-        log.info("%s", note)
-    for _ in workers.map(partial(_prepare, refitter), needed, "Deriving features"):
-        pass
-    jobs = list(batched(plan.items(), refitter.fits_at_once, strict=False))
-    refits = chain.from_iterable(workers.map(partial(_refit, refitter), jobs, "Backtesting"))
-    scored = _scored(refits, refitter.validation, store, targets, delay, start, budget)
-    rows = pd.concat(scored, ignore_index=True)
-
     later = splits.cut(labels, steps[0] - 1, steps[0] - 1)
     positives_only = start.positives_only or later.lacks_licit("test")
-    tested = rows[rows["step"].isin(labelled)]
-    if positives_only:
-        tested = tested.assign(label=(tested["label"] == ILLICIT).astype(np.int8))
-    tested = tested[tested["label"] != UNKNOWN]
+
+    def with_labels(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows[rows["step"].isin(labelled)]
+        if positives_only:
+            rows = rows.assign(label=(rows["label"] == ILLICIT).astype(np.int8))
+        return rows[rows["label"] != UNKNOWN]
+
+    choices = [Choice(name, seed, options.settings) for seed in options.all_seeds]
+    starts = list(workers.map(partial(_start, store, start, targets, delay), choices, "Validating"))
+    for _ in workers.map(partial(_prepare, starts[0]), needed, "Deriving features"):
+        pass
+
+    def replay(refitter: Refitter) -> pd.DataFrame:
+        jobs = list(batched(plan.items(), refitter.fits_at_once, strict=False))
+        refits = chain.from_iterable(workers.map(partial(_refit, refitter), jobs, "Backtesting"))
+        scored = _scored(refits, refitter, store, targets, delay, start, budget)
+        return pd.concat(scored, ignore_index=True)
+
+    rows = replay(starts[0])
+    tested = with_labels(rows)
+    of_seeds = chain([tested], (with_labels(replay(other)) for other in starts[1:]))
+    by_seed = {c.seed: r[r["delay"] == delay] for c, r in zip(choices, of_seeds, strict=True)}
+    settings = as_json(choices[0].build(store).settings)
+    look = json.dumps(
+        ["backtest", name, options.all_seeds, delay, settings, outside.source_digest(name)]
+    )
     at_delay = tested[tested["delay"] == delay]
     at_every_delay = tested[tested["step"].isin(tested.loc[tested["delay"] > delay, "step"])]
     with_addresses = at_delay[at_delay["has_addresses"]]
@@ -115,12 +132,16 @@ def backtest(
     result: BacktestPerformance = {
         "steps": steps,
         "span": span(steps, graph.window_days),
+        "model": name,
+        "settings": settings,
+        "looks": looks.record(runs, look, steps) if runs else None,
+        "seeds": metrics.over_seeds(by_seed),
         "on_arrival": entry.on_arrival,
         "hindsight_days": None if entry.on_arrival else store.window_days,
         "label_delay": delay,
         "late_labels": history.late(),
         "fits": len(plan),
-        "magnn": refitter.uses_magnn,
+        "magnn": starts[0].uses_magnn,
         "positives_only": positives_only,
         "probabilities": not start.positives_only,
         **metrics.summarise(at_delay),
@@ -197,6 +218,17 @@ def _plan(steps: list[int], changes: list[int], delay: int) -> dict[int, list[_T
     return plan
 
 
+def _start(
+    store: Store,
+    first: splits.Split,
+    history: TargetHistory,
+    delay: int,
+    graph: Graph,
+    choice: Choice,
+) -> Refitter:
+    return fitting.refitter(choice, store, first, history, delay)
+
+
 def _prepare(refitter: Refitter, graph: Graph, step: int) -> None:
     """Done first, so that fits which run in parallel do not each compute the step's features."""
     refitter.prepare(step)
@@ -217,7 +249,7 @@ def _refit(
 
 def _scored(
     refits: Iterable[_Refit],
-    first_validation: dict[int, Scores],
+    refitter: Refitter,
     store: Store,
     history: TargetHistory,
     delay: int,
@@ -229,20 +261,23 @@ def _scored(
     A fit's calibration and threshold come from the latest labelled steps, with the log-odds that
     earlier fits gave them before their labels were known.
     """
-    out_of_sample = dict(first_validation)
+    out_of_sample = dict(refitter.validation)
     for until, results in refits:
         targets = history.as_of(until)
         known = sorted(out_of_sample.keys() & targets, reverse=True)
         validation: list[int] = []
         for step in known:
             cases = sum(int((targets[s] == ILLICIT).sum()) for s in validation)
-            if len(validation) < len(first_validation) or cases < splits.MIN_VALIDATION_CASES:
+            if len(validation) < len(refitter.validation) or cases < splits.MIN_VALIDATION_CASES:
                 validation.append(step)
         past = np.concatenate([out_of_sample[step] for step in validation])
         labels = np.concatenate([targets[step] for step in validation])
         past, labels = past[labels != UNKNOWN], labels[labels != UNKNOWN]
         calibration = UNCALIBRATED if start.positives_only else calibrate(past, labels)
-        rule = AlertRule.fit(labels, calibration.score(past), budget, start.positives_only)
+        lowest = float(calibration.score(np.array(refitter.lowest_threshold)))
+        rule = AlertRule.fit(
+            labels, calibration.score(past), budget, start.positives_only, lowest=lowest
+        )
         for (step, wait), log_odds in results.items():
             if wait == delay:
                 out_of_sample[step] = log_odds

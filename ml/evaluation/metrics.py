@@ -1,12 +1,15 @@
 """Metrics for the illicit class, with confidence intervals where there are enough cases."""
 
 import math
+from collections.abc import Mapping
 from itertools import pairwise
+from statistics import fmean, stdev
 from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 from ml.evaluation.results import (
     BudgetMetrics,
@@ -15,6 +18,8 @@ from ml.evaluation.results import (
     Metrics,
     PeriodSummary,
     Rate,
+    Seeds,
+    Spread,
     StepSummary,
     Summary,
 )
@@ -46,8 +51,9 @@ class _Ranking:
         marks = np.unique(-scores[illicit])
         level = np.searchsorted(marks, -scores) + np.searchsorted(marks, -scores, "right")
         cell = (level * 2 + illicit) * 2 + np.asarray(alerts, bool)
+        self.cell, self.cells = cell, 8 * len(marks) + 4
         each = np.broadcast_to(np.asarray(1 if weights is None else weights, float), len(cell))
-        counts = np.bincount(cell, each, 8 * len(marks) + 4)
+        counts = np.bincount(cell, each, self.cells)
         self.counts = counts.round().astype(np.int64).reshape(-1, 2, 2)
 
     def resampled(self, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -115,6 +121,30 @@ def summarise(rows: pd.DataFrame) -> Summary:
         values = [value for draw in draws if (value := draw[area]) is not None]
         intervals[area] = np.quantile(values, [0.025, 0.975]).tolist()
     return {**result, "enough": True, "intervals": intervals}
+
+
+def over_seeds(rows: Mapping[int, pd.DataFrame]) -> Seeds | None:
+    """Each rate's mean and spread, from each seed's rows. None for a single seed."""
+    if len(rows) < 2:
+        return None
+    results = [measure(r["label"], r["score"], r["alert"], r.get("weight")) for r in rows.values()]
+    rates: dict[Rate, Spread] = {}
+    for rate in TITLES:
+        values = [value for result in results if (value := result[rate]) is not None]
+        if len(values) == len(rows):
+            rates[rate] = {"mean": fmean(values), "sd": stdev(values), "values": values}
+    return {"seeds": list(rows), "rates": rates}
+
+
+def with_steps_repeated(rows: pd.DataFrame, repeats: NDArray[np.int64]) -> pd.DataFrame:
+    """The rates, NaN where undefined, for each row of `repeats`: how often to count each step."""
+    ranking = _Ranking(rows["label"], rows["score"], rows["alert"], None)
+    step = np.unique(rows["step"], return_inverse=True)[1]
+    by_step = csr_array(
+        (np.ones(len(rows), np.int64), (ranking.cell, step)), (ranking.cells, repeats.shape[1])
+    )
+    results = [_measure((by_step @ draw).reshape(-1, 2, 2)) for draw in repeats]
+    return pd.DataFrame(results, columns=list(TITLES), dtype=float)
 
 
 def defined(result: Metrics, rate: Rate) -> float:

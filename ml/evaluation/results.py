@@ -6,6 +6,10 @@ read them with the keys of `--json`.
 
 from typing import Literal, TypedDict
 
+from pydantic import JsonValue
+
+from cypher.counts import SplitCounts
+
 type Rate = Literal["precision", "recall", "f1", "pr_auc", "roc_auc"]
 
 
@@ -76,11 +80,33 @@ class AddressCoverage(TypedDict):
     with_addresses: int
 
 
+class Spread(TypedDict):
+    mean: float
+    sd: float  # of the sample
+    values: list[float]
+
+
+class Seeds(TypedDict):
+    """A rate that is undefined for any of the `seeds` is left out."""
+
+    seeds: list[int]
+    rates: dict[Rate, Spread]
+
+
+class Audit(SplitCounts):
+    split: str
+    spans: dict[str, str | None]  # each partition's steps in words, or None if it is empty
+
+
 class Performance(Summary):
     """What a run's evaluation and a backtest have in common."""
 
     steps: list[int]
     span: str
+    model: str
+    settings: dict[str, JsonValue]
+    looks: int | None  # at these steps, this one included; None if they are no test
+    seeds: Seeds | None  # every other figure is of the first seed
     on_arrival: bool
     hindsight_days: int | None  # of later transactions that a score of a dated step may have read
     positives_only: bool
@@ -93,19 +119,19 @@ class Performance(Summary):
 
 
 class Evaluation(Performance):
-    run: str
-    model: str
+    run: str | None  # None for a file of scores
     title: str
     without_context: int  # labelled transactions that have no score, and are left out
     split: Literal["temporal", "random"]
     optimistic: bool
     until: int
     evaluated_on: Literal["test", "validation"]
-    threshold: float
+    threshold: float | None
     alerts_per_step: int | None
     address_coverage: dict[str, AddressCoverage] | None
     calibration: list[CalibrationBand] | None
-    validation: Summary
+    validation: Summary | None
+    audit: Audit
     drift: Drift | None
     notes: list[str]
     stale: bool

@@ -3,7 +3,7 @@
 from cypher.dates import span
 from ml.evaluation.metrics import ENOUGH_CASES, TITLES, defined
 from ml.evaluation.results import Evaluation, Performance
-from ml.runs import Run
+from ml.runs import Run, looks
 from ml.scoring.scores import STALE, lacking_context
 
 COVERAGE_GAP = 0.1  # between the classes' shares of transactions with addresses
@@ -49,10 +49,22 @@ def verdict(result: Evaluation) -> list[str]:
         standing = "clearly less" if low > baseline_high else "and the two intervals overlap"
         standing = "clearly more" if high < baseline_low else standing
         sentences.append(f"{which}, {best['title']}, gets {best['pr_auc']:.2f}, {standing}.")
-    return sentences + timing(result)
+    return sentences + caveats(result)
 
 
-def timing(result: Performance) -> list[str]:
+def caveats(result: Performance) -> list[str]:
+    """What seeds, the time of scoring and earlier looks do to the figures."""
+    sentences = []
+    if (seeds := result["seeds"]) and (spread := seeds["rates"].get("pr_auc")):
+        sentences.append(
+            f"Those figures are of the first of {len(seeds['seeds'])} seeds. Over all of them, "
+            f"PR-AUC is {spread['mean']:.3f} on average, with a standard deviation of "
+            f"{spread['sd']:.3f}."
+        )
+    return sentences + _timing(result) + ([looks.in_words(n)] if (n := result["looks"]) else [])
+
+
+def _timing(result: Performance) -> list[str]:
     """When the measured scores are given, if the steps have dates."""
     if days := result["hindsight_days"]:
         return [
@@ -62,7 +74,7 @@ def timing(result: Performance) -> list[str]:
     return ["Each score is the one that its transaction gets on arrival."] * result["on_arrival"]
 
 
-def warnings(result: Evaluation, run: Run) -> list[str]:
+def warnings(result: Evaluation, run: Run | None) -> list[str]:
     sentences = []
     if result["split"] == "random":
         sentences.append(
@@ -74,26 +86,28 @@ def warnings(result: Evaluation, run: Run) -> list[str]:
             "These results are optimistic: no later step has labels yet, so they come from the "
             "validation steps, on which the model and its threshold were chosen."
         )
-    elif result["split"] == "temporal" and run.knows_labels_after(result["steps"][0]):
+    elif result["split"] == "temporal" and run and run.knows_labels_after(result["steps"][0]):
         sentences.append(
             "These results are optimistic: the model was trained on labels that were not yet "
             "known when the test steps began. For a fair test, train with a date for --until."
         )
-    if drift := result["drift"]:
+    if run and (drift := result["drift"]) and (validation := result["validation"]):
         rate = drift["rate"]
         steps = span([drift["since"], result["steps"][-1]], run.manifest.window_days)
         sentences.append(
             f"The model has decayed: on {steps} its {TITLES[rate]} is {drift[rate]:.2f}, against "
-            f"{result['validation'][rate]:.2f} on validation. Retrain it on the newest labels "
+            f"{validation[rate]:.2f} on validation. Retrain it on the newest labels "
             "with `txsift ml train --until last`."
         )
     if result["positives_only"]:
         sentences.append(
             "There are too few licit labels, so every unlabelled transaction counts as licit. "
             "Precision is therefore a lower bound, and recall at the alert budget is the figure "
-            "to trust." + " Scores are a ranking, not probabilities." * run.manifest.positives_only
+            "to trust."
+            + " Scores are a ranking, not probabilities."
+            * bool(run and run.manifest.positives_only)
         )
-    if result["without_context"]:
+    if run and result["without_context"]:
         sentences.append(lacking_context(run, result["without_context"]))
     coverage = result["address_coverage"]
     if coverage and all(counts["transactions"] for counts in coverage.values()):
@@ -104,6 +118,6 @@ def warnings(result: Evaluation, run: Run) -> list[str]:
                 f"{licit:.0%} of the others, which can give the label away. Trust the results on "
                 "transactions with addresses, and scrape the rest."
             )
-    if coverage is None and run.manifest.with_addresses:
+    if coverage is None and run and run.manifest.with_addresses:
         sentences.append("The model relies on addresses, and none is loaded for these steps.")
     return sentences + [STALE] * result["stale"]

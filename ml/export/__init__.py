@@ -11,8 +11,11 @@ from cypher import context
 from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
+from cypher.step_ranges import until_of
 from cypher.support.threads import each_step
+from ml import splits
 from ml.features.arrival import Arrivals, arrival_features
+from ml.options import TrainOptions
 from ml.splits.label_history import LabelHistory
 from ml.subgraph import HISTORY_COLUMNS, TX_TYPES, Subgraph
 
@@ -38,6 +41,22 @@ def label_history(graph: Graph) -> LabelHistory:
     types = _LABEL_TYPES | {"known": "float64", "rank": "int64"}
     records = _frame(graph.read("export/label_records")[0]["rows"], types)
     return LabelHistory.dated(labels(graph), records, window_days)
+
+
+def chosen_split(graph: Graph, history: LabelHistory, options: TrainOptions) -> splits.Split:
+    """The partitions that `ml train` would make with these options, any of which may be empty."""
+    until = None if options.until is None else until_of(graph, str(options.until))
+    steps = [step.step for step in graph.steps()]
+    return splits.unchecked(history, steps, options.split, until, options.seed)
+
+
+def keys(graph: Graph, step: int) -> pd.DataFrame:
+    """`id`, `hash`, `step`, `has_addresses`, `verdict` and `context` of a step, ordered by id."""
+    types = {"id": "str", "hash": "str"} | dict.fromkeys(
+        ("has_addresses", "verdict", "context"), "bool"
+    )
+    rows = _frame(graph.read("export/keys", step=step)[0]["rows"], types)
+    return rows.assign(step=step).sort_values("id")
 
 
 def subgraph(

@@ -1,4 +1,4 @@
-"""Steps of the graph as files for other tools: Parquet tables and DGL heterographs.
+"""Steps of the graph as files for other tools: Parquet tables, and heterographs beside them.
 
 docs/how-to/export.md describes every column.
 """
@@ -9,24 +9,29 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
+from cypher.counts import PARTS
 from cypher.errors import ChangedGraphError, EmptyGraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.support.files import whole
 from cypher.support.threads import progress
 from ml import export
-from ml.features import ADDRESS_FEATURES, address_features, named_features
+from ml.export.heterographs import heterograph, save_dgl, save_pyg
+from ml.features import ADDRESS_FEATURES, named_features
 from ml.optional import require_dgl
 from ml.outputs import check_folder
+from ml.splits import Split
 from ml.subgraph import ADDRESS_TYPES, AMOUNT_COLUMNS, Subgraph
 
 FORMAT = 1
+
+type Format = Literal["parquet", "dgl", "pyg"]
 
 
 @dataclass(frozen=True)
@@ -36,23 +41,28 @@ class Exported:
     rows: dict[str, int]  # of each table
 
 
-def check_export(folder: Path, dgl: bool) -> None:
+def check_export(folder: Path, format: Format) -> None:
     """Refuse what can be refused without the graph."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise TxsiftError(f"{folder} is in use; name a new or empty folder with --out")
     check_folder(folder)
     check_folder(folder.resolve().parent)  # where it is written, before it gets its name
-    if dgl:
+    if format == "dgl":
         require_dgl("--format dgl")
 
 
 def write_dataset(
-    graph: Graph, folder: Path, steps: Sequence[int], scope: str = "all", dgl: bool = False
+    graph: Graph,
+    folder: Path,
+    steps: Sequence[int],
+    scope: str = "all",
+    format: Format = "parquet",
+    split: Split | None = None,
 ) -> Exported:
-    """Write `steps` to a new folder, one at a time."""
+    """Write `steps` to a new folder, one at a time. PyG's files have masks for `split`."""
     if not steps:
         raise EmptyGraphError
-    check_export(folder, dgl)
+    check_export(folder, format)
     before = _digests(graph, max(steps))
     counts: Counter[str] = Counter()
     with whole(folder.resolve()) as draft, ExitStack() as files:
@@ -60,8 +70,16 @@ def write_dataset(
         writers = {}
         for subgraph in progress(export.subgraphs(graph, steps, scope), "Exporting", steps):
             features = _features(subgraph)
-            if dgl:
-                _save_heterograph(draft / f"step-{subgraph.step}.bin", subgraph, features, counts)
+            path = draft / f"step-{subgraph.step}"
+            if format == "dgl":
+                save_dgl(path.with_suffix(".bin"), heterograph(subgraph, features, counts))
+            if format == "pyg":
+                save_pyg(
+                    path.with_suffix(".pt"),
+                    heterograph(subgraph, features, counts),
+                    subgraph,
+                    split,
+                )
             for name, frame in _tables(subgraph, features).items():
                 table = pa.Table.from_pandas(frame, preserve_index=False)
                 if name not in writers:
@@ -81,6 +99,8 @@ def write_dataset(
             "features": list(features.columns),
             "address_features": ADDRESS_FEATURES,
         }
+        if split:
+            about["split"] = {"kind": split.kind, **{part: split.steps(part) for part in PARTS}}
         (draft / "export.json").write_text(json.dumps(about, indent=2))
     return Exported(folder, list(steps), dict(counts))
 
@@ -125,49 +145,3 @@ def _tables(subgraph: Subgraph, features: pd.DataFrame) -> dict[str, pd.DataFram
     for table in tables.values():
         table.insert(0, "step", subgraph.step)
     return tables | {"features": pd.concat([txs["id"], features], axis=1)}
-
-
-def _save_heterograph(
-    path: Path, subgraph: Subgraph, features: pd.DataFrame, written: Counter[str]
-) -> None:
-    """DGL stores no text, so each node has the `index` of its row in the Parquet tables."""
-    dgl = require_dgl("--format dgl")
-    import torch  # takes seconds, which a Parquet export need not wait for
-
-    types, adds = subgraph.address_types, address_features(subgraph)
-    tx, add, spends = (subgraph.edges[column].to_numpy() for column in ("tx", "add", "spends"))
-    nodes = {
-        "Tx": {
-            "feat": features.to_numpy(np.float32),
-            "label": subgraph.txs["label"].to_numpy(),
-            "index": written["transactions"] + np.arange(len(features)),
-        }
-    }
-    ends: dict[tuple[str, str, str], Any] = {("Tx", "FLOWS_TO", "Tx"): subgraph.flows.to_numpy().T}
-    values = {}
-    for index, letter in enumerate(ADDRESS_TYPES):
-        kind, members = f"Add_{letter}", np.flatnonzero(types == index)
-        nodes[kind] = {"feat": adds[members], "index": written["addresses"] + members}
-        own = np.searchsorted(members, add)
-        # By definition an Add_A never spends, and an Add_B never receives.
-        for relation, direction, pairs, never in (
-            ((kind, f"IN_{letter}", "Tx"), spends, (own, tx), "A"),
-            (("Tx", f"OUT_{letter}", kind), ~spends, (tx, own), "B"),
-        ):
-            if letter != never:
-                chosen = direction & (types[add] == index)
-                ends[relation] = [end[chosen] for end in pairs]
-                values[relation] = subgraph.edges["value"].to_numpy()[chosen]
-
-    heterograph = dgl.heterograph(
-        {relation: tuple(map(torch.tensor, pair)) for relation, pair in ends.items()},
-        {kind: len(data["index"]) for kind, data in nodes.items()},
-    )
-    for kind, data in nodes.items():
-        heterograph.nodes[kind].data.update({name: torch.tensor(v) for name, v in data.items()})
-    for relation, value in values.items():
-        heterograph.edges[relation].data["value"] = torch.tensor(value)
-    try:
-        dgl.save_graphs(str(path), [heterograph])
-    except dgl.DGLError as error:
-        raise TxsiftError(f"{path.name} could not be written; free some space") from error

@@ -1,7 +1,7 @@
 """Named, point-in-time features of transactions and addresses (docs/reference/features.md)."""
 
 from ml.features.addresses import ADDRESS_FEATURES, address_features
-from ml.features.catalogue import CATALOGUE, EMBEDDING, MAGNN_LOGIT, describe
+from ml.features.catalogue import CATALOGUE, EMBEDDING, MAGNN_LOGIT, UNFAMILIAR, describe
 from ml.features.feature import Feature
 from ml.features.labels import LABELLED, AddressLabels, label_features, label_window, spread_labels
 from ml.features.named import AGGREGATED, LOCAL, NAMED, named_features
@@ -15,6 +15,7 @@ __all__ = [
     "LOCAL",
     "MAGNN_LOGIT",
     "NAMED",
+    "UNFAMILIAR",
     "AddressLabels",
     "Feature",
     "address_features",

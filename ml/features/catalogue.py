@@ -3,7 +3,7 @@
 import math
 
 from ml.features import arrival_catalogue, arrival_labels, labels, local_catalogue, neighbourhoods
-from ml.features.feature import MAGNN, SUPPLIED, Feature
+from ml.features.feature import LABELS, MAGNN, SUPPLIED, Feature
 from ml.features.wording import Sentence, number
 
 MAGNN_LOGIT = Feature(
@@ -11,6 +11,14 @@ MAGNN_LOGIT = Feature(
     "MAGNN's log-odds that it is illicit",
     MAGNN,
     Sentence("The graph network MAGNN gives it log-odds of {n}", "MAGNN gave it no score"),
+)
+UNFAMILIAR = Feature(
+    "unfamiliar",
+    "how unlike it is to the transactions labelled licit",
+    LABELS,
+    Sentence(
+        "It is unlike the transactions labelled licit by {n}, on a scale of 0 to 1", "Not known"
+    ),
 )
 # Stands for all the dimensions of an encoder's embedding together, and so has no value.
 EMBEDDING = Feature(
@@ -27,6 +35,7 @@ CATALOGUE = {
         *neighbourhoods.FEATURES,
         *labels.FEATURES,
         MAGNN_LOGIT,
+        UNFAMILIAR,
         *arrival_catalogue.FEATURES,
         *arrival_labels.FEATURES,
     )

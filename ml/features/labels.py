@@ -175,6 +175,12 @@ def label_features(subgraph: Subgraph, history: Sequence[AddressLabels]) -> pd.D
     return pd.DataFrame(values, columns=LABELLED, copy=False)
 
 
+def address_evidence(subgraph: Subgraph, history: Sequence[AddressLabels]) -> Values:
+    """A row for each address: the evidence of each class that each of ROUTES has brought to it."""
+    evidence = as_evidence(_decayed_labels(_hashes(subgraph), history)[0])
+    return evidence.reshape(len(subgraph.adds), 2 * len(ROUTES))
+
+
 def _decayed_labels(keys: NDArray[np.uint64], history: Sequence[AddressLabels]) -> Values:
     """(HALF_LIVES, keys, ROUTES, 2): the decayed sum of the labels at these addresses."""
     labels = np.zeros((len(HALF_LIVES), len(keys), len(ROUTES), 2))

@@ -1,13 +1,16 @@
 """An encoder fitted on a split, and cached in the store for every model that builds on it."""
 
+import hashlib
+
 import pandas as pd
 
-from ml.encoders import Encoder, Example, Training, fit
+from ml.encoders import ENCODERS, Encoder, Example, Training, fit
+from ml.model_settings import Settings
 from ml.splits import Split
-from ml.store import Store
+from ml.store.steps import Steps
 
 
-def example(store: Store, step: int, split: Split | None = None) -> Example:
+def example(store: Steps, step: int, split: Split | None = None) -> Example:
     """A step as encoders take it: with `split`, for training."""
     subgraph, inputs = store.subgraph(step), store.inputs(step)
     if split is None:
@@ -16,12 +19,14 @@ def example(store: Store, step: int, split: Split | None = None) -> Example:
     return Example(subgraph, inputs, train, val)
 
 
-def fitted_encoder(name: str, store: Store, split: Split, seed: int) -> Encoder:
+def fitted_encoder(name: str, store: Steps, split: Split, seed: int, settings: Settings) -> Encoder:
     """Fitted on "train", and stopped early on "val"."""
+    training = Training.of(ENCODERS[name], settings, seed)
 
     def compute() -> Encoder:
         examples = (example(store, step, split) for step in split.steps("train", "val"))
-        return fit(name, examples, Training(seed=seed), scratch=store.folder)
+        return fit(name, examples, training, scratch=store.folder)
 
     rows = pd.util.hash_pandas_object(split.rows, index=False).sum()
-    return store.memo(f"encoder-{name}-{seed}-{split.seed}-{rows:x}", compute)
+    key = hashlib.sha256(f"{training} {split.seed} {rows}".encode()).hexdigest()
+    return store.memo(f"encoder-{name}-{key}", compute)

@@ -1,21 +1,23 @@
 """What training, scoring, explaining, backtests and saved runs need from a model."""
 
 import operator
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
+from ml import model_settings
 from ml.features.arrival import Arrivals
+from ml.models import saving
 from ml.splits import Split
 from ml.splits.target_history import TargetHistory
-from ml.store import Store
-from ml.store.workers import Workers
+from ml.store.steps import Steps
 
 type Scores = NDArray[np.float64]
 
@@ -58,7 +60,7 @@ class Ablation(BaseModel):
 
 
 class Stacking(BaseModel, serialize_by_alias=True, validate_by_name=True):
-    """Validation PR-AUC with and without MAGNN's logit as a feature, and whether it is used."""
+    """Validation PR-AUC with and without a network's logit, and whether it is used."""
 
     with_magnn: float = Field(validation_alias="with", serialization_alias="with")
     without_magnn: float = Field(validation_alias="without", serialization_alias="without")
@@ -74,7 +76,10 @@ class Findings(BaseModel):
 
 
 class Refitter(Protocol):
-    """A model in a backtest. It is pickled for a cluster's workers, and called from threads."""
+    """Fits a model at each step of a backtest, giving each fit only the labels known by then.
+
+    It is pickled for a cluster's workers, and called from threads.
+    """
 
     @property
     def validation(self) -> dict[int, Scores]:
@@ -83,6 +88,11 @@ class Refitter(Protocol):
 
     @property
     def uses_magnn(self) -> bool: ...
+
+    @property
+    def lowest_threshold(self) -> float:
+        """As a model's, in log-odds."""
+        ...
 
     @property
     def fits_at_once(self) -> int:
@@ -98,46 +108,75 @@ class Refitter(Protocol):
         ...
 
 
-class Model(Protocol):
-    """Built from its name and a seed, then either fitted or loaded."""
+class Model(ABC):
+    """The base class of every model. A new one needs `fit` and `score`.
 
-    probabilities: bool  # whether scores are calibrated
-    notes: list[str]  # what the user should know about this fit
-    findings: Findings
+    Its own `Settings`, a subclass of `ml.model_settings.Settings`, declares what --set may change.
+    """
 
-    def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
-        """Fit on "train", score each step of "val", then refit on both. Returns those scores.
+    Settings: ClassVar[type[model_settings.Settings]] = model_settings.Settings
+    probabilities = False  # whether scores are calibrated
+    lowest_threshold = 0.0  # a lower score only orders transactions, and is never an alert
 
-        The store holds every step up to `split.until`. Labels come from `split` alone:
-        `targets` to learn from, and `target_history` for features.
-        """
-        ...
+    def __init__(self, name: str, seed: int, settings: Any = None) -> None:
+        self.name, self.seed = name, seed
+        self.settings: Any = settings or self.settings_of(name)()
+        self.notes: list[str] = []  # what the user should know about this fit
 
-    def score(self, store: Store, step: int) -> Scores:
-        """From 0 to 1, for each row of `store.txs(step)`. Reads no other step, and no label."""
-        ...
+    @classmethod
+    def settings_of(cls, name: str) -> type[model_settings.Settings]:
+        return cls.Settings
 
-    def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> ShapValues: ...
+    @abstractmethod
+    def fit(self, store: Steps, split: Split) -> None:
+        """Learn from the labels of `split`, in its parts "train" and "val". There are no others."""
 
-    def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
-        """The metapath instances that MAGNN attends to, or None for a model without it."""
-        ...
+    @abstractmethod
+    def score(self, store: Steps, step: int) -> Scores:
+        """From 0 to 1, for each row of `store.txs(step)`. The store holds only that step."""
 
-    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
-        """Start a backtest, in which step t is scored with `history.as_of(t - delay)`.
+    def explain(self, store: Steps, step: int, positions: NDArray[np.int64]) -> ShapValues | None:
+        """Of these rows of the step. None for a model that gives no reasons."""
+        return None
 
-        What is fitted or chosen only once uses "train" and "val" of `first`.
-        """
-        ...
+    def attention(self, store: Steps, step: int, position: int) -> pd.DataFrame | None:
+        """The metapath instances that a MAGNN attends to, if one is part of the score."""
+        return None
 
     def save(self, folder: Path) -> None:
-        """Write data only: loading must not be able to run code."""
-        ...
+        """Write data only: loading must not be able to run code. By default, the attributes."""
+        given = ("name", "seed", "settings", "notes")
+        state = {name: value for name, value in vars(self).items() if name not in given}
+        saving.save(state, folder, self.name)
 
-    def load(self, folder: Path) -> None: ...
+    def load(self, folder: Path) -> None:
+        vars(self).update(saving.load(folder, self.name))
 
 
-class ArrivalModel(Model, Protocol):
+class BuiltIn(Model):
+    """One of txsift's own, which is trusted to hold back its validation labels itself."""
+
+    findings = Findings()
+
+    @abstractmethod
+    def validated_fit(self, store: Steps, split: Split, ablation: bool) -> dict[int, Scores]:
+        """Fit on "train", score each step of "val", then refit on both. Returns those scores."""
+
+    def fit(self, store: Steps, split: Split) -> None:
+        self.validated_fit(store, split, ablation=False)
+
+    def refitter(
+        self, store: Steps, first: Split, history: TargetHistory, delay: int
+    ) -> Refitter | None:
+        """A quicker backtest than fitting anew at each step, if the model has one.
+
+        Step t is scored with `history.as_of(t - delay)`. What is fitted or chosen only once uses
+        "train" and "val" of `first`.
+        """
+        return None
+
+
+class ArrivalModel(Protocol):
     """A model that can score any transactions by themselves, without the rest of their step."""
 
     def score_arrivals(self, batch: Arrivals) -> Scores: ...

@@ -3,70 +3,78 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from cypher.errors import TxsiftError
+from ml import model_settings
 from ml.classifiers import CLASSIFIERS, Classifier, load_classifier
 from ml.features import EMBEDDING
 from ml.features.named import unfetched_as_blank
-from ml.models.interface import FEATURES_CHANGED, Findings, Refitter, Scores, ShapValues
+from ml.models.calibration import log_odds_of
+from ml.models.examples import Matrix, Rows, examples, sampled, targets_of
+from ml.models.interface import FEATURES_CHANGED, BuiltIn, Refitter, Scores, ShapValues
 from ml.shapley import classifier_shap
 from ml.splits import Split
 from ml.splits.target_history import TargetHistory, Targets
-from ml.store import Store
-from ml.store.workers import Workers
-from ml.subgraph import LICIT, UNKNOWN
+from ml.store.steps import Steps
+from ml.subgraph import UNKNOWN
 
 if TYPE_CHECKING:
     from ml.encoders import Encoder
 
-# With positives only, every other transaction is an example, and a sample of them will do.
-MAX_UNLABELLED = 60_000
 
-type Rows = NDArray[np.int64]
-
-
-class PaperModel:
+class PaperModel(BuiltIn):
     """Named `CLASSIFIER` or `ENCODER+CLASSIFIER`."""
 
-    probabilities = False
     classifier: Classifier
     columns: list[str]
+    encoder: Encoder | None = None
 
-    def __init__(self, name: str, seed: int) -> None:
-        self.encoder_name, _, classifier = name.rpartition("+")
-        self.entry, self.seed = CLASSIFIERS[classifier], seed
-        self.encoder: Encoder | None = None
-        self.notes: list[str] = []
-        self.findings = Findings()
+    @classmethod
+    def settings_of(cls, name: str) -> type[model_settings.Settings]:
+        """Beside an encoder's learning rate, the classifier's is `classifier_learning_rate`."""
+        encoder, _, classifier = name.rpartition("+")
+        own = CLASSIFIERS[classifier].settings
+        if not encoder:
+            return own
+        from ml.encoders import ENCODERS
 
-    def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
+        base = ENCODERS[encoder].settings
+        fields = {
+            "classifier_" * (key in base.model_fields) + key: (field.annotation, field)
+            for key, field in own.model_fields.items()
+        }
+        return model_settings.extended(base, fields)
+
+    @property
+    def encoder_name(self) -> str:
+        return self.name.rpartition("+")[0]
+
+    def validated_fit(self, store: Steps, split: Split, ablation: bool) -> dict[int, Scores]:
         self._fit_encoder(store, split)
-        steps = split.steps("train", "val")
-        targets = {step: split.targets(store.txs(step), step, "train", "val") for step in steps}
-        targets = self._sampled(targets, split.positives_only)
-        x, y = self._examples(store, targets)
+        targets = sampled(targets_of(store, split, "train", "val"), split.positives_only, self.seed)
+        x, y = examples(targets, partial(self._matrix, store))
         in_train = np.concatenate(
             [
                 split.targets(store.txs(step), step, "train")[labels != UNKNOWN] != UNKNOWN
                 for step, labels in targets.items()
             ]
         )
-        self.classifier = self.entry.fit(x[in_train], y[in_train], self.seed)
+        self.classifier = self._fit_classifier(x[in_train], y[in_train])
         validation = {step: self.score(store, step) for step in split.steps("val")}
-        self.classifier = self.entry.fit(x, y, self.seed)
+        self.classifier = self._fit_classifier(x, y)
         return validation
 
-    def score(self, store: Store, step: int) -> Scores:
+    def score(self, store: Steps, step: int) -> Scores:
         return self.classifier.score(self._matrix(store, step))
 
-    def explain(self, store: Store, step: int, positions: Rows) -> ShapValues:
+    def explain(self, store: Steps, step: int, positions: Rows) -> ShapValues:
         x, width = self._matrix(store, step, positions), len(self.columns)
         contributions, base = classifier_shap(self.classifier, x)
         values = pd.DataFrame(x[:, :width], columns=self.columns)
@@ -77,14 +85,14 @@ class PaperModel:
             contributions = np.add.reduceat(contributions, np.arange(width + 1), axis=1)
         return ShapValues(values, list(values.columns), contributions, base)
 
-    def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
+    def attention(self, store: Steps, step: int, position: int) -> pd.DataFrame | None:
         if self.encoder is None:
             return None
         from ml.models.embedded import example
 
         return self.encoder.attention(example(store, step), position)
 
-    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
+    def refitter(self, store: Steps, first: Split, history: TargetHistory, delay: int) -> Refitter:
         self._fit_encoder(store, first)
         targets = history.as_of(first.until)
         training = {step: targets[step] for step in first.steps("train")}
@@ -92,13 +100,12 @@ class PaperModel:
         return PaperRefitter(self, store, history, first.positives_only, validation)
 
     def log_odds(
-        self, store: Store, targets: Targets, positives_only: bool, steps: Sequence[int]
+        self, store: Steps, targets: Targets, positives_only: bool, steps: Sequence[int]
     ) -> dict[int, Scores]:
         """Of `steps`, by a new classifier fitted on `targets`. The model itself is unchanged."""
-        x, y = self._examples(store, self._sampled(targets, positives_only))
-        classifier = self.entry.fit(x, y, self.seed)
-        scores = {step: classifier.score(self._matrix(store, step)) for step in steps}
-        return {step: logit(score.clip(1e-6, 1 - 1e-6)) for step, score in scores.items()}
+        targets = sampled(targets, positives_only, self.seed)
+        classifier = self._fit_classifier(*examples(targets, partial(self._matrix, store)))
+        return {step: log_odds_of(classifier.score(self._matrix(store, step))) for step in steps}
 
     def save(self, folder: Path) -> None:
         (folder / "columns.json").write_text(json.dumps(self.columns))
@@ -114,33 +121,21 @@ class PaperModel:
 
             self.encoder = Encoder.load(folder / "encoder.safetensors")
 
-    def _fit_encoder(self, store: Store, split: Split) -> None:
+    def _fit_encoder(self, store: Steps, split: Split) -> None:
         if self.encoder_name:
             from ml.models.embedded import fitted_encoder
 
-            self.encoder = fitted_encoder(self.encoder_name, store, split, self.seed)
+            self.encoder = fitted_encoder(self.encoder_name, store, split, self.seed, self.settings)
         self.columns = list(store.inputs(split.steps("train")[0]).columns)
 
-    def _sampled(self, targets: Targets, positives_only: bool) -> Targets:
-        """With positives only, keep about MAX_UNLABELLED of the rows that stand in for licit."""
-        if not positives_only:
-            return targets
-        rng = np.random.default_rng(self.seed)
-        sampled = {step: labels.copy() for step, labels in targets.items()}
-        for labels in sampled.values():
-            others = rng.permutation(np.flatnonzero(labels == LICIT))
-            labels[others[MAX_UNLABELLED // len(targets) + 1 :]] = UNKNOWN
-        return sampled
+    def _fit_classifier(self, x: Matrix, y: NDArray[np.int8]) -> Classifier:
+        entry, given = CLASSIFIERS[self.name.rpartition("+")[2]], vars(self.settings)
+        own = {
+            key: given.get(f"classifier_{key}", given[key]) for key in entry.settings.model_fields
+        }
+        return entry.fit(x, y, self.seed, entry.settings(**own))
 
-    def _examples(
-        self, store: Store, targets: Targets
-    ) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        """The inputs and labels of the rows that have a label."""
-        rows = {step: np.flatnonzero(labels != UNKNOWN) for step, labels in targets.items()}
-        x = np.concatenate([self._matrix(store, step, rows[step]) for step in targets])
-        return x, np.concatenate([labels[rows[step]] for step, labels in targets.items()])
-
-    def _matrix(self, store: Store, step: int, rows: Rows | None = None) -> NDArray[np.float32]:
+    def _matrix(self, store: Steps, step: int, rows: Rows | None = None) -> Matrix:
         inputs = store.inputs(step)
         if list(inputs.columns) != self.columns:
             raise TxsiftError(FEATURES_CHANGED)
@@ -157,15 +152,16 @@ class PaperRefitter:
     """A paper's model in a backtest: the encoder is fitted once, the classifier for each step."""
 
     model: PaperModel
-    store: Store
+    store: Steps
     history: TargetHistory
     positives_only: bool
     validation: dict[int, Scores]
+    lowest_threshold: float = -np.inf
     fits_at_once: int = 1  # scikit-learn uses every core for one fit
 
     @property
     def uses_magnn(self) -> bool:
-        return self.model.encoder_name == "magnn"
+        return self.model.encoder_name.endswith("magnn")
 
     def prepare(self, step: int) -> None:
         """The store already holds the inputs of these models."""

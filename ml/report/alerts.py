@@ -12,7 +12,7 @@ from ml.report.metric_tables import Rows, records, step_name
 from ml.report.neighbourhood import picture
 from ml.runs import Run
 from ml.scoring.reasons import top_reasons
-from ml.scoring.scores import scored, unseen_steps, with_open_alerts
+from ml.scoring.scores import explained, scored, unseen_steps, with_open_alerts
 from ml.store import Store
 from ml.store.workers import Workers
 from ml.subgraph import ILLICIT, LICIT, SATOSHIS
@@ -68,7 +68,7 @@ def _described(store: Store, run: Run, step: int, positions: NDArray[np.int64]) 
             "score": chosen["score"].tolist(),
             "label": [_LABELS.get(label, "none") for label in chosen["label"]],
             "BTC": (chosen["value"] / SATOSHIS).tolist(),
-            "reasons": top_reasons(run.model().explain(store, step, positions)),
+            "reasons": top_reasons(explained(store, run, step, positions)),
             "neighbourhood": [
                 subgraph and picture(subgraph, rows, tx) for tx in positions.tolist()
             ],

@@ -5,7 +5,7 @@ from pathlib import Path
 from ml.evaluation.backtest import Backtest
 from ml.evaluation.metrics import ENOUGH_CASES
 from ml.evaluation.results import BacktestPerformance
-from ml.evaluation.verdict import timing
+from ml.evaluation.verdict import caveats
 from ml.report.page import write_page
 
 
@@ -37,7 +37,7 @@ def summary(result: BacktestPerformance) -> list[str]:
         )
     if not result["probabilities"]:
         sentences.append("Scores are a ranking, not probabilities.")
-    return sentences + timing(result)
+    return sentences + caveats(result)
 
 
 def write_backtest(path: Path, backtest: Backtest, window_days: int | None) -> None:

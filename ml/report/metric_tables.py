@@ -14,6 +14,7 @@ from ml.evaluation.results import (
     Evaluation,
     Performance,
     Rate,
+    Seeds,
     Summary,
 )
 from ml.models.interface import Findings
@@ -62,6 +63,24 @@ def comparison(result: Performance) -> Rows:
     """No rows where the run has no baseline."""
     models = result["comparison"]
     return [{"model": m["title"], **rates(m, result)} for m in models if len(models) > 1]
+
+
+def seeds(result: Seeds | None) -> Rows:
+    """No rows for a single seed."""
+    return [
+        {
+            "metric": TITLES[rate],
+            "mean": one["mean"],
+            "standard deviation": one["sd"],
+            "lowest": min(one["values"]),
+            "highest": max(one["values"]),
+        }
+        for rate, one in (result["rates"] if result else {}).items()
+    ]
+
+
+def settings(result: Performance) -> Rows:
+    return [{"setting": name, "value": str(value)} for name, value in result["settings"].items()]
 
 
 def by_step(result: Performance, window_days: int | None) -> Rows:

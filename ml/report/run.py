@@ -4,8 +4,8 @@ from pathlib import Path
 
 from cypher import counts
 from cypher.graph import Graph
-from ml.evaluation import auditing, evaluated_rows
 from ml.evaluation.results import Evaluation
+from ml.evaluation.tested import Tested, of_run
 from ml.report import charts, shap_plots
 from ml.report.alerts import top_alerts
 from ml.report.page import write_page
@@ -29,29 +29,39 @@ def write_report(
     """`result` is the run's `evaluate`. Returns the page's path, in the run's folder."""
     workers = workers or InProcess(graph)
     drivers = explaining.drivers(graph, store, run, workers=workers)
-    sample = explaining.sample_shap(graph, store, run, workers)
     alerts = top_alerts(graph, store, run, workers)
-    waterfall = curves = None
-    if alerts.rows:
+    beeswarm = waterfall = None
+    if drivers.features:
+        sample = explaining.sample_shap(graph, store, run, workers)
+        beeswarm = charts.embed(shap_plots.beeswarm(sample, len(drivers.features)))
+    if drivers.features and alerts.rows:
         top = explaining.shap_of(graph, store, run, [str(alerts.rows[0]["transaction"])])
         waterfall = charts.embed(shap_plots.waterfall(top, WATERFALL_FEATURES))
-    if result["pr_auc"] is not None:
-        models = zip(result["comparison"], evaluated_rows(graph, store, run, workers), strict=True)
-        curves = charts.curves({m["title"]: (rows["label"], rows["score"]) for m, rows in models})
-    path = run.folder / "report.html"
+    path, tested = run.folder / "report.html", of_run(graph, store, run, workers)
+    reasons = {"drivers": drivers, "beeswarm": beeswarm, "alerts": alerts, "waterfall": waterfall}
+    write_measured(path, graph, tested, result, title, **reasons)
+    return path
+
+
+def write_measured(
+    path: Path,
+    graph: Graph,
+    tested: Tested,
+    result: Evaluation,
+    title: str = TITLE,
+    **reasons: object,
+) -> None:
+    """The page of a file of scores has only the sections that need no model."""
+    models = {one.title: (one.rows["label"], one.rows["score"]) for one in tested.models}
     write_page(
         path,
         "report/templates/run.html",
         title,
-        run=run,
+        run=tested.run,
         result=result,
-        window_days=run.manifest.window_days,
-        audit=auditing.audit_run(graph, store, run),
-        drivers=drivers,
-        beeswarm=charts.embed(shap_plots.beeswarm(sample, len(drivers.features))),
-        alerts=alerts,
-        waterfall=waterfall,
-        model_curves=curves,
+        window_days=graph.window_days,
+        audit=result["audit"],
+        model_curves=None if result["pr_auc"] is None else charts.curves(models),
         counts=counts.stats(graph),
+        **reasons,
     )
-    return path

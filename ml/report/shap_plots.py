@@ -50,9 +50,10 @@ def waterfall(values: ShapValues, top: int) -> Figure:
     """How the first row's `top` features, and then all the others, add up to its raw output."""
     import shap
 
+    explanation = to_shap(values)[0]
     labels = [_label(reason) for reason in all_reasons(values)]
     # No feature values, since the labels state them.
-    explanation = shap.Explanation(values.contributions[0], values.base, feature_names=labels)
+    explanation = shap.Explanation(explanation.values, values.base, feature_names=labels)
     with _drawing() as fig:
         shap.plots.waterfall(explanation, top + 1, show=False)
         # shap draws each label twice, to print a value in grey before it.

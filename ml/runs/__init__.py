@@ -2,7 +2,7 @@
 
 run.json                    the Manifest
 split.parquet               each labelled transaction's partition
-MODEL/                      a fitted model's own files, for the run's model and each baseline
+MODEL/                      a fitted model's own files, for each seed and each baseline
 MODEL.validation.parquet    its scores on validation, from before the refit
 """
 
@@ -19,17 +19,18 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, JsonValue, StringConstraints
 
 from cypher.context import Depth
 from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from ml import models
+from ml.alert_rule import AlertRule
+from ml.models import outside
 from ml.models.interface import Findings, Model
 from ml.options import TrainOptions
 from ml.runs import current
-from ml.runs.alerts import AlertRule
 from ml.splits import Split
 from ml.store import Store
 from ml.store.workers import Workers
@@ -55,12 +56,19 @@ __all__ = [
 
 
 class FittedModel(BaseModel):
-    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9+-]+$")]
+    name: Annotated[str, StringConstraints(pattern=rf"^([a-z0-9+-]+|{outside.NAME})$")]
     title: str
     rule: AlertRule
     probabilities: bool
     findings: Findings
     on_arrival: bool = False
+    settings: dict[str, JsonValue] = {}  # all of them, defaults too
+    seed: int | None = None  # if it is not the run's
+
+    @property
+    def stem(self) -> str:
+        """Of its files."""
+        return self.name.replace(":", "-") + ("" if self.seed is None else f".seed-{self.seed}")
 
 
 class Manifest(BaseModel):
@@ -86,6 +94,8 @@ class Manifest(BaseModel):
     lacking_parents: float | None = None
     last_step_size: int | None = None  # of step `until`
     models: list[FittedModel] = Field(min_length=1)  # the run's own, then its baselines
+    other_seeds: list[FittedModel] = []  # of the run's own model
+    earlier_looks: int | None = None  # at its test steps, when it was trained
     notes: list[str]
     files: dict[str, str]  # the SHA-256 of every other file
 
@@ -96,10 +106,15 @@ class Run:
 
     folder: Path
     manifest: Manifest
+    runs: Path  # of the workspace that it is used in
+    named: str | None = None  # the model whose code the user has allowed
 
     @classmethod
-    def open(cls, runs: Path, name: str | None = None) -> Run:
-        """The run in `runs` with this name, or the one at this path; by default the current one."""
+    def open(cls, runs: Path, name: str | None = None, model: str | None = None) -> Run:
+        """The run in `runs` with this name, or the one at this path; by default the current one.
+
+        A run of a user's own model can score only if `model` names it, or an entry point does.
+        """
         names = saved_runs(runs)
         if name is None and not names:
             raise TxsiftError(f"there is no saved run in {runs}; make one with `txsift ml train`")
@@ -111,7 +126,12 @@ class Run:
             saved = json.loads((folder / MANIFEST).read_bytes())
             if saved["format"] > FORMAT:
                 raise TxsiftError(f"{folder} was saved by a later txsift; upgrade to open it")
-            return cls(folder.resolve(), Manifest.model_validate(saved))
+            return cls(
+                folder.resolve(),
+                Manifest.model_validate(saved),
+                runs.resolve(),
+                model and models.canonical(model),
+            )
 
     @property
     def name(self) -> str:
@@ -129,8 +149,23 @@ class Run:
 
     def model(self, fitted: FittedModel | None = None) -> Model:
         fitted = fitted or self.main
+        self.require_named()
+        seed = self.manifest.options.seed if fitted.seed is None else fitted.seed
+        given = self.manifest.options.settings if outside.is_outside(fitted.name) else None
         with _reading(self.folder):
-            return _load(self.folder, fitted.name, fitted.on_arrival, self.manifest.options.seed)
+            folder = self.folder / fitted.stem
+            return _load(folder, fitted.name, fitted.on_arrival, seed, json.dumps(given))
+
+    def require_named(self) -> None:
+        """Refuse to import code that only the run's own files ask for."""
+        manifest = self.manifest
+        fitted = [model.name for model in manifest.models + manifest.other_seeds]
+        for name in [*fitted, manifest.options.model]:
+            if not outside.may_import(name, self.named):
+                raise TxsiftError(
+                    f"run {self.name} needs the code of {name}, which txsift imports only if you "
+                    f"name it; add --model {name}, or install it as an entry point"
+                )
 
     def fill(self, store: Store, workers: Workers, steps: Iterable[int]) -> None:
         """Read what its own model needs of these steps."""
@@ -145,7 +180,7 @@ class Run:
 
     def validation(self, fitted: FittedModel) -> pd.DataFrame:
         with _reading(self.folder):
-            return pd.read_parquet(self.folder / f"{fitted.name}.validation.parquet")
+            return pd.read_parquet(self.folder / f"{fitted.stem}.validation.parquet")
 
     def split(self, labels: pd.DataFrame) -> Split:
         """What the run was trained on, and as "test" the labels that it has never seen."""
@@ -173,6 +208,7 @@ class Run:
 
         A score on arrival is the same for steps of any length, unless `same_steps` are needed.
         """
+        self.require_named()
         with _reading(self.folder):
             if changed := self.manifest.files.items() - checksums(self.folder).items():
                 raise ValueError(f"{min(changed)[0]} is missing or has changed")
@@ -206,6 +242,8 @@ class RunSummary:
     trained_on: str
     split: str
     seed: int
+    seeds: int
+    settings: dict[str, JsonValue]  # those that were set
     current: bool
 
 
@@ -218,7 +256,14 @@ def describe_runs(runs: Path) -> list[RunSummary]:
             log.warning("%s", error)
             continue
         options = run.manifest.options
-        facts = (run.main.name, run.trained_on, options.split, options.seed)
+        facts = (
+            run.main.name,
+            run.trained_on,
+            options.split,
+            options.seed,
+            options.seeds,
+            options.settings or {},
+        )
         rows.append(RunSummary(name, *facts, name == current.name(runs, names)))
     return rows
 
@@ -240,9 +285,10 @@ def checksums(folder: Path) -> dict[str, str]:
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, name: str, on_arrival: bool, seed: int) -> Model:
-    model = models.entry(name, dated=on_arrival).build(name, seed)
-    model.load(folder / name)
+def _load(folder: Path, name: str, on_arrival: bool, seed: int, settings: str) -> Model:
+    """txsift's own models keep in their files what they need of their settings."""
+    model = models.entry(name, dated=on_arrival).build(name, seed, json.loads(settings))
+    model.load(folder)
     return model
 
 

@@ -14,11 +14,13 @@ from cypher.queries import query
 from ml import export
 from ml.features import describe
 from ml.models.context import has_context
+from ml.models.fitting import handed
 from ml.models.interface import ShapValues
 from ml.runs import Run
 from ml.scoring import arrivals
 from ml.scoring.reasons import Contribution, contributions
 from ml.scoring.scores import (
+    explained,
     filling_step,
     lacking_context,
     score_warnings,
@@ -106,6 +108,8 @@ def shap_explanation(
 
 
 def to_shap(values: ShapValues) -> shap.Explanation:
+    if not values.features:
+        raise TxsiftError("this run's model gives no SHAP values, since it has no `explain`")
     import shap  # takes seconds, so only those who ask for its objects wait for it
 
     return shap.Explanation(
@@ -130,7 +134,7 @@ def sample_shap(graph: Graph, store: Store, run: Run, workers: Workers | None = 
         counts = rng.multivariate_hypergeometric(sizes, min(SAMPLE, sum(sizes)))
         return ShapValues.concat(
             [
-                run.model().explain(source, step, np.sort(rng.choice(size, count, False)))
+                explained(source, run, step, np.sort(rng.choice(size, count, False)))
                 for step, size, count in zip(steps, sizes, counts, strict=True)
                 if count
             ]
@@ -156,7 +160,7 @@ def shap_of(graph: Graph, store: Store, run: Run, transactions: Sequence[str]) -
     for step in steps:
         ids = pd.Index(found.loc[found["step"] == step, "id"])
         positions = pd.Index(store.txs(step)["id"]).get_indexer(ids).astype(np.int64)
-        parts.append(run.model().explain(store, step, positions))
+        parts.append(explained(store, run, step, positions))
     by_step = np.argsort(found["step"].to_numpy(), kind="stable")
     return ShapValues.concat(parts).take(np.argsort(by_step))
 
@@ -165,7 +169,13 @@ def drivers(
     graph: Graph, store: Store, run: Run, top: int = 12, workers: Workers | None = None
 ) -> Drivers:
     sample = sample_shap(graph, store, run, workers)
-    effects = pd.DataFrame(sample.contributions, columns=sample.features).abs().mean().nlargest(top)
+    effects = (
+        pd.DataFrame(sample.contributions, columns=sample.features)
+        .abs()
+        .mean()
+        .astype(float)
+        .nlargest(top)
+    )
     features = [
         FeatureImportance(feature=name, title=describe(name).title, mean_abs_shap=float(effect))
         for name, effect in zip(effects.index, effects, strict=True)
@@ -190,7 +200,7 @@ def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> Expl
     row = rows.iloc[position]
     if np.isnan(row["score"]):
         raise TxsiftError(lacking_context(run, 1))
-    attention = run.model().attention(store, step, position)
+    attention = (model := run.model()).attention(handed(model, store, [step]), step, position)
     addresses, neighbours = ([], []) if attention is None else _attended(attention, tx)
     return ExplainedScore(
         run=run.name,

@@ -10,6 +10,7 @@ from ml.features import describe
 from ml.models.interface import ShapValues
 
 REASONS = 3  # for each alert
+NO_REASONS = "This model gives no reasons"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def top_reasons(shap: ShapValues) -> list[list[str]]:
     largest = np.argsort(-shap.contributions, axis=1, kind="stable")[:, :REASONS]
     return [
         [_reason(shap.features[column], inputs) for column in columns if effects[column] > 0]
-        or ["No single feature raises its score"]
+        or ["No single feature raises its score" if shap.features else NO_REASONS]
         for columns, effects, inputs in zip(largest, shap.contributions, _inputs(shap), strict=True)
     ]
 

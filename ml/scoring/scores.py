@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cypher.dates import DAY, bounds, span
 from cypher.graph import Graph
+from ml.alert_rule import ranks
+from ml.models import fitting
 from ml.models.context import has_context
+from ml.models.interface import ShapValues
 from ml.runs import FittedModel, Run
-from ml.runs.alerts import ranks
 from ml.store import Store
 from ml.subgraph import UNKNOWN
 
@@ -23,12 +26,21 @@ def scored(store: Store, run: Run, step: int, fitted: FittedModel | None = None)
     A transaction that lacks the context that the run was trained with has NaN for its score.
     """
     fitted, txs = fitted or run.main, store.txs(step)
-    key = f"scores-{run.name}-{fitted.name}-{step}"
+    key = f"scores-{run.name}-{fitted.stem}-{step}"
     scores = np.empty(0)
     if len(txs):  # a step may hold nothing but context
-        scores = store.memo(key, lambda: run.model(fitted).score(store, step))
+        scores = store.memo(key, lambda: fitting.score(run.model(fitted), store, step))
     scores = np.where(has_context(txs, run.manifest.context), scores, np.nan)
     return txs.assign(step=step, score=scores, rank=ranks(scores), alert=fitted.rule.alerts(scores))
+
+
+def explained(store: Store, run: Run, step: int, positions: NDArray[np.int64]) -> ShapValues:
+    """Of a model that gives no reasons, the values have no feature."""
+    model = run.model()
+    found = model.explain(fitting.handed(model, store, [step]), step, positions)
+    if found is None:
+        return ShapValues(pd.DataFrame(index=positions), [], np.empty((len(positions), 0)), np.nan)
+    return found
 
 
 def with_open_alerts(rows: pd.DataFrame, store: Store, run: Run) -> pd.DataFrame:

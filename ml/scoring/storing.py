@@ -21,6 +21,7 @@ from ml.runs import Run
 from ml.scoring import arrivals, nodes
 from ml.scoring.reasons import top_reasons
 from ml.scoring.scores import (
+    explained,
     filling_step,
     lacking_context,
     score_warnings,
@@ -169,8 +170,8 @@ def _whole_steps(
         if store.window_days:
             query("scores/in_hindsight", steps=[step], hindsight=True)
 
-    explained = workers.map(partial(_with_reasons, store, run, filling), steps, "Scoring")
-    for step, rows in zip(steps, explained, strict=True):
+    scored_steps = workers.map(partial(_with_reasons, store, run, filling), steps, "Scoring")
+    for step, rows in zip(steps, scored_steps, strict=True):
         graph.atomically(partial(write, step, rows))
         yield rows, []
 
@@ -183,6 +184,6 @@ def _with_reasons(
     alerts = np.flatnonzero(rows["alert"])
     words = np.full(len(rows), None, object)
     if len(alerts):
-        explanation = run.model().explain(store, step, alerts)
+        explanation = explained(store, run, step, alerts)
         words[alerts] = ["; ".join(top) for top in top_reasons(explanation)]
     return rows.assign(reasons=words)

@@ -87,6 +87,31 @@ class Split:
         labels = LabelHistory(history.rows[usable])
         return TargetHistory({step: versions(step) for step in history.steps()}, labels)
 
+    def without(self, *parts: str) -> Split:
+        """This split with no trace of the labels of `parts`."""
+        dropped, history = self._of(*parts), self.history
+        if history is not None:
+            history = LabelHistory(history.rows[~history.rows["id"].isin(dropped["id"])])
+        return replace(self, rows=self.rows[~self.rows["part"].isin(parts)], history=history)
+
+    def within_training(self) -> Split:
+        """The training labels alone, divided again into "train" and "val". Any other is "test"."""
+        if self.kind == "random":
+            train = self._of("train").groupby("label")
+            held = train.sample(frac=VALIDATION_SHARE, random_state=self.seed).index
+            part = self.rows["part"].replace("val", "test").mask(self.rows.index.isin(held), "val")
+            return replace(self, rows=self.rows.assign(part=part))
+        kept = self.without("val", "test")
+        inner, history = temporal(kept.rows, kept.steps("train")[-1]), kept.history
+        if history is not None:
+            history = LabelHistory(history.rows[history.rows["step"] <= inner.until])
+        return replace(inner, seed=self.seed, history=history)
+
+    def readable_steps(self) -> list[int]:
+        """The steps that a fit reads: those that have, or once had, a label that it may use."""
+        once = self.history.steps() if self.history else []
+        return sorted({*once, *self.steps("train", "val")})
+
     def check(self) -> None:
         """Refuse a split that cannot train a model and fit its threshold."""
         needed = {"illicit": ILLICIT} | ({} if self.positives_only else {"licit": LICIT})
@@ -195,6 +220,23 @@ def default_until(labels: pd.DataFrame, steps: list[int]) -> int:
     return max(labelled[: max(int(TRAINED_SHARE * len(labelled)), 2)] + with_cases[:2])
 
 
+def unchecked(
+    history: LabelHistory,
+    steps: list[int],
+    kind: str,
+    until: int | Literal["last"] | None,
+    seed: int = PAPER_SEED,
+) -> Split:
+    """The partitions of `ml train`, any of which may be empty."""
+    today = history.latest
+    require_labels(today)
+    if kind == "random":
+        return replace(shuffled(today, seed), history=history)
+    if until == "last":
+        return replace(temporal(today, int(today["step"].max())), history=history)
+    return as_known(history, default_until(today, steps) if until is None else until)
+
+
 def for_training(
     labels: pd.DataFrame | LabelHistory,
     steps: list[int],
@@ -204,16 +246,8 @@ def for_training(
 ) -> Split:
     """The partitions of `ml train`, checked. A random split and "last" use every label."""
     history = labels if isinstance(labels, LabelHistory) else LabelHistory.undated(labels)
-    today = history.latest
-    require_labels(today)
-    if kind == "random":
-        split = replace(shuffled(today, seed), history=history)
-    elif until == "last":
-        until = steps[-1]
-        split = replace(temporal(today, int(today["step"].max())), history=history)
-    else:
-        until = default_until(today, steps) if until is None else until
-        split = as_known(history, until)
+    split = unchecked(history, steps, kind, until, seed)
+    until = steps[-1] if until == "last" else split.until if until is None else until
     if kind != "random" and (count := len(split.steps("train", "val"))) < 2:
         later = ", train to a later step with --until" * bool(split.steps("test"))
         raise TxsiftError(

@@ -61,8 +61,9 @@ class LabelHistory:
     def until(self, step: int) -> LabelHistory:
         """The history as it stood at the end of `step`, with no sign of what came later."""
         rows = self.rows[self.rows["since"] <= step]
-        replaced = rows["replaced"].where(rows["replaced"] <= step, math.inf)
-        return LabelHistory(rows.assign(replaced=replaced))
+        by_then = rows["replaced"] <= step
+        replaced = rows["replaced"].where(by_then, math.inf)
+        return LabelHistory(rows.assign(replaced=replaced, ended=rows["ended"].where(by_then)))
 
     def of_step(self, step: int) -> LabelHistory:
         return LabelHistory(self.rows[self.rows["step"] == step])

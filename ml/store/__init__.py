@@ -1,28 +1,24 @@
 """A command's steps on scratch disk: each is exported and featurised once, and read when needed."""
 
-import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cypher.dates import bounds, span
 from cypher.derive import derive
 from cypher.errors import EmptyGraphError, TxsiftError
 from cypher.graph import Graph
-from cypher.support.files import whole
 from ml import export
-from ml.features.arrival import Arrivals
 from ml.features.named import loaded_features
 from ml.splits.label_history import LabelHistory
+from ml.store.steps import Steps, read, write
 from ml.store.workers import Workers
 from ml.subgraph import UNKNOWN, Subgraph
 
@@ -31,19 +27,15 @@ SAMPLE = 20_000  # unlabelled transactions of one step, for training a model tha
 BATCH = 2_000  # transactions whose context is read at once
 
 
+_LABELS = ["label", "verdict"]
+
+
 @dataclass(frozen=True)
-class Store:
-    """Holds no data itself, so it can be sent to a worker that shares `folder`.
+class Store(Steps):
+    """The steps with their labels, which are kept in files apart. Models get `for_model`."""
 
-    The files are pickles, which is safe because only this command's own processes write them.
-    """
-
-    folder: Path
     scope: str
     digests: dict[int, str]  # of each complete step, when the command began
-    feature_names: tuple[str, ...]
-    sizes: dict[int, int]
-    window_days: int | None
     is_sample: bool = False
 
     @classmethod
@@ -52,11 +44,14 @@ class Store:
         if not (steps := graph.steps()):
             raise EmptyGraphError
         digests, sizes = {s.step: s.digest for s in steps}, {s.step: s.size for s in steps}
-        return cls(folder, scope, digests, export.feature_names(graph), sizes, graph.window_days)
+        names = export.feature_names(graph)
+        return cls(folder, folder / "steps", sizes, names, graph.window_days, scope, digests)
 
-    @property
-    def steps(self) -> list[int]:
-        return list(self.digests)
+    def for_model(self, steps: Iterable[int], scratch: str = "models") -> Steps:
+        """These steps without their labels. Models with the same `scratch` share their memos."""
+        (folder := self.folder / scratch).mkdir(parents=True, exist_ok=True)
+        sizes = {step: self.sizes[step] for step in sorted(steps)}
+        return Steps(folder, self.exported, sizes, self.feature_names, self.window_days)
 
     def sampled(self) -> Store:
         """For arrivals only: of a large step, all labelled transactions and SAMPLE of the others.
@@ -65,7 +60,8 @@ class Store:
         """
         if max(self.sizes.values()) <= SAMPLE:
             return self
-        return replace(self, folder=self.folder / "sample", is_sample=True)
+        folder = self.folder / "sample"
+        return replace(self, folder=folder, exported=folder / "steps", is_sample=True)
 
     def too_large(self, steps: Iterable[int]) -> list[int]:
         """Those of `steps` that cannot be read whole."""
@@ -87,7 +83,7 @@ class Store:
     def fill(self, workers: Workers, steps: Iterable[int], on_arrival: bool = False) -> None:
         """Export and featurise those of `steps` that are not here yet: whole, or as arrivals."""
         last_file = "arrivals" if on_arrival else "named"
-        missing = [step for step in steps if not (self.folder / f"{last_file}-{step}").exists()]
+        missing = [step for step in steps if not (self.exported / f"{last_file}-{step}").exists()]
         if on_arrival:
             for _ in workers.map(partial(_export_arrivals, self), missing, "Reading steps"):
                 pass
@@ -107,54 +103,27 @@ class Store:
         return self.memo("label-history", lambda: export.label_history(graph))
 
     def subgraph(self, step: int) -> Subgraph:
-        return cast(Subgraph, self._read(f"subgraph-{step}"))
+        found = super().subgraph(step)
+        return replace(found, txs=self._with_labels(found.txs, step))
 
     def txs(self, step: int) -> pd.DataFrame:
-        """The subgraph's `txs`, with a column `has_addresses`."""
-        return cast(pd.DataFrame, self._read(f"txs-{step}"))
+        return self._with_labels(super().txs(step), step)
 
-    def named(self, step: int) -> pd.DataFrame:
-        return cast(pd.DataFrame, self._read(f"named-{step}"))
+    def _with_labels(self, txs: pd.DataFrame, step: int) -> pd.DataFrame:
+        return txs.assign(**read(self.folder / f"labels-{step}"))
 
-    def arrivals(self, step: int) -> Iterator[tuple[NDArray[np.int64], Arrivals]]:
-        """The step in batches, each with the positions of its rows in `txs(step)`."""
-        for number, positions in enumerate(self._read(f"arrivals-{step}")):
-            yield positions, self._read(f"arrivals-{step}-{number}")
-
-    def inputs(self, step: int) -> pd.DataFrame:
-        """The supplied feature columns or, where the graph has none, the named features."""
-        if not self.feature_names:
-            return self.named(step)
-        return pd.DataFrame(self.subgraph(step).features, columns=self.feature_names, copy=False)
-
-    def has_addresses(self, steps: Iterable[int]) -> bool:
-        return any(self.txs(step)["has_addresses"].any() for step in steps)
-
-    def memo[Value](self, key: str, compute: Callable[[], Value]) -> Value:
-        """`compute()`, once for each key. The key must be usable as a file's name."""
-        name = f"memo-{key}"
-        if (self.folder / name).exists():
-            return cast(Value, self._read(name))
-        value = compute()
-        self._write(name, value)
-        return value
-
-    def _read(self, name: str) -> Any:
-        with (self.folder / name).open("rb") as file:
-            return pickle.load(file)
-
-    def _write(self, name: str, value: object) -> None:
-        with whole(self.folder / name) as draft, draft.open("wb") as file:
-            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+    def _write_txs(self, step: int, txs: pd.DataFrame) -> None:
+        write(self.folder / f"labels-{step}", txs[_LABELS])
+        write(self.exported / f"txs-{step}", txs.drop(columns=_LABELS))
 
 
 def _export(store: Store, graph: Graph, steps: list[int]) -> None:
     for subgraph in export.subgraphs(graph, steps, store.scope, store.feature_names):
-        step = subgraph.step
-        store._write(f"subgraph-{step}", subgraph)
-        store._write(f"txs-{step}", subgraph.txs.assign(has_addresses=subgraph.has_addresses))
+        step, txs = subgraph.step, subgraph.txs
+        write(store.exported / f"subgraph-{step}", replace(subgraph, txs=txs.drop(columns=_LABELS)))
+        store._write_txs(step, txs.assign(has_addresses=subgraph.has_addresses))
         # Last, because this file says that the step is here.
-        store._write(f"named-{step}", loaded_features(subgraph))
+        write(store.exported / f"named-{step}", loaded_features(subgraph))
 
 
 def batches(graph: Graph, step: int) -> Iterator[list[str]]:
@@ -171,7 +140,8 @@ def _export_arrivals(store: Store, graph: Graph, step: int) -> None:
     # A step that holds only context still needs its empty batch.
     for number, some in enumerate(chain([next(hashes, [])], hashes)):
         batch = export.arrivals(graph, some, store.feature_names)
-        store._write(f"arrivals-{step}-{number}", batch)
+        unlabelled = replace(batch, txs=batch.txs.drop(columns=_LABELS))
+        write(store.exported / f"batch-{number}-{step}", unlabelled)
         frames.append(batch.txs.drop(columns=["step", "lacks_parent"]))
     txs = pd.concat(frames, ignore_index=True).sort_values("id")
     positions = np.split(
@@ -181,8 +151,8 @@ def _export_arrivals(store: Store, graph: Graph, step: int) -> None:
         others = txs["label"] == UNKNOWN
         left_out = graph.read("arrivals/count", step=step)[0]["count"] - len(txs)
         txs["weight"] = 1 + others * left_out / max(others.sum(), 1)
-    store._write(f"txs-{step}", txs.reset_index(drop=True))
-    store._write(f"arrivals-{step}", positions)
+    store._write_txs(step, txs.reset_index(drop=True))
+    write(store.exported / f"arrivals-{step}", positions)
 
 
 @contextmanager

@@ -10,6 +10,11 @@ from cypher.graph import Graph
 
 
 class Workers(Protocol):
+    @property
+    def size(self) -> int:
+        """How many jobs run at once."""
+        ...
+
     def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
@@ -26,6 +31,7 @@ class InProcess:
     """Runs the jobs one after another, with a progress bar."""
 
     graph: Graph
+    size: int = 1
 
     def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from etl.simulate import simulate_export
+from etl.simulate import simulate, simulate_export
 from etl.simulate.formats import write_export
 from etl.simulate.timeline import chain
 from tests.builders import wipe
@@ -90,9 +91,34 @@ def test_the_researchers_tutorial(reader):
     by_step = pd.DataFrame(result["per_step"]).set_index("step")["pr_auc"]
     assert list(by_step.index) == [11, 12, 13, 14, 15]
     assert by_step.loc[13:].mean() < by_step.loc[:12].mean()
-    own = reader.python_variables
-    assert (own["test"].sum(), own["y"][own["test"]].sum()) == (result["cases"], result["illicit"])
-    assert own["pr_auc"] > result["illicit"] / result["cases"]
+    compared = pd.read_csv("results/overall.csv").query("metric == 'pr_auc'")
+    assert compared["name"].tolist() == [result["title"], "ExtraTreesClassifier"]
+    assert compared["value"].iloc[0] == pytest.approx(result["pr_auc"])
+    assert compared["difference_low"].notna().tolist() == [False, True]
+
+
+def test_the_guides_to_own_models_and_experiments(reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    simulate(tmp_path / "chain", steps=6, per_step=200)
+    reader.run(f"txsift load {tmp_path}/chain")
+    page = (ROOT / "docs/how-to/own-model.md").read_text("utf-8")
+    for name, code in re.findall(r"as `(\w+\.py)`:\n\n```python\n(.*?)```", page, re.DOTALL):
+        Path(name).write_text(code)
+
+    reader.follow(page)
+
+    assert "ranks better than chance" in reader.printed["txsift ml eval"]
+    assert "ranks better" in reader.printed["txsift ml eval --model networks:Perceptron"]
+    own = reader.ask("ml", "eval", "--model", "mine:AddressRecord")
+    assert own["settings"] == {"prior": 2}
+    assert own["pr_auc"] == reader.ask("ml", "eval", "--scores", "scores.csv")["pr_auc"]
+    report = Path(reader.printed["txsift ml report --scores scores.csv"].strip()).read_text()
+    assert "Leakage audit" in report and "looked at for 4 runs" in report
+
+    reader.follow((ROOT / "docs/how-to/experiments.md").read_text("utf-8"))
+
+    assert "first of 3 seeds" in reader.printed["txsift ml eval"]
+    assert "logistic regression" in Path("results/comparison.tex").read_text()
 
 
 def test_the_analysts_tutorial(reader, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from etl.simulate.timeline import chain
 from flows.cluster import open_workers
 from flows.settings import Settings
 from ml import scoring, training
+from ml.experiments.tuning import tune
 from ml.runs import Run, TrainOptions
 from ml.store import open_store
 from ml.store.workers import InProcess
@@ -96,6 +97,21 @@ def test_batches_of_arrivals_spread_over_the_workers(trained, workers, txsift, g
             scoring.score(graph, store, run, None, tmp_path / name, where_to)
     assert (tmp_path / "cluster.csv").read_text() == (tmp_path / "alone.csv").read_text()
     assert len(pd.read_csv(tmp_path / "alone.csv").dropna(subset="score")) == 300
+
+
+def test_seeds_and_trials_spread_over_the_workers(workers, txsift, graph, elliptic, tmp_path):
+    txsift("load", elliptic)
+    options = TrainOptions(model="tests.ml.models.own:Threshold", seeds=4, compare=False)
+    with open_store(graph, Settings().scratch) as store:
+        run = training.train(graph, store, Settings().runs, options, workers)
+        spread, alone = (
+            tune(graph, store, tmp_path / str(one.size), replace(options, seeds=1), 3, workers=one)
+            for one in (workers, InProcess(graph))
+        )
+    fits = [run.model(one) for one in (run.main, *run.manifest.other_seeds)]
+    assert [fit.seed for fit in fits] == [42, 43, 44, 45]
+    assert len({fit.process for fit in fits} - {os.getpid()}) == 2
+    assert spread.trials == alone.trials and len(alone.trials) == 3
 
 
 class Sabotaged:

@@ -9,119 +9,119 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
 
-from cypher.errors import InputError, TxsiftError
-from ml.features import MAGNN_LOGIT, AddressLabels, label_features, label_window
+from cypher.errors import InputError
+from ml.features import MAGNN_LOGIT
 from ml.features.named import unfetched_as_blank
-from ml.models.detector.boosting import BoostedTrees
-from ml.models.detector.fitting import fit_trees, start_backtest
-from ml.models.detector.inputs import InputBuilder, inputs
-from ml.models.detector.stacking import StackedMagnn, fit_stacked_magnn, logits
-from ml.models.interface import Findings, Refitter, Scores, ShapValues
+from ml.models.detector import unfamiliar
+from ml.models.detector.blend import Blend
+from ml.models.detector.fitting import DetectorRefitter, fit_detector
+from ml.models.detector.inputs import InputBuilder, label_delays
+from ml.models.detector.memory import LabelMemory
+from ml.models.detector.sampling import count
+from ml.models.detector.settings import HindsightSettings
+from ml.models.detector.training_set import TrainingSet
+from ml.models.examples import targets_of
+from ml.models.interface import BuiltIn, Refitter, Scores, ShapValues
 from ml.splits import Split
 from ml.splits.target_history import TargetHistory
-from ml.store import Store
-from ml.store.workers import Workers
+from ml.store.steps import Steps
+from ml.subgraph import ILLICIT
 
 if TYPE_CHECKING:
-    from ml.encoders import Encoder
+    from ml.encoders import Encoder, Example
 
-FORMAT = 1
-ADDRESS_LABELS_FILE = "traces.safetensors"
+FORMAT = 2
+MEASURED_CASES = 500  # in training: about the fewest with which the network and adapting were tried
 
 
-class HindsightDetector:
-    """Holds the address labels of its last labelled steps, so scoring reads no earlier step."""
+class HindsightDetector(BuiltIn):
+    Settings = HindsightSettings
 
-    probabilities = True
-    trees: BoostedTrees
-
-    def __init__(self, name: str, seed: int) -> None:
-        self.seed = seed
-        self.notes: list[str] = []
-        self._encoder_file: Path | None = None
-        self.address_labels: dict[int, AddressLabels] = {}
-        self.findings = Findings()
+    blend: Blend
+    memory: LabelMemory
+    _folder: Path
 
     @cached_property
     def encoder(self) -> Encoder | None:
-        """Loaded on first use: where MAGNN is not stacked, scoring need not wait for PyTorch."""
-        if self._encoder_file is None or not self._encoder_file.exists():
+        """Only if it is part of the score. Without one, scoring need not wait for PyTorch."""
+        if not self.blend.reads_network:
             return None
         from ml.encoders import Encoder
 
-        return Encoder.load(self._encoder_file)
+        return Encoder.load(self._folder / "encoder.safetensors")
 
-    def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
+    def validated_fit(self, store: Steps, split: Split, ablation: bool) -> dict[int, Scores]:
         builder = InputBuilder(store, split.target_history(store.txs))
-        stack = self._fit_magnn(store, split)
-        if stack is not None:
-            self.encoder = stack.encoder  # explanations show its attention, stacked or not
-        self.trees, self.findings, validation = fit_trees(builder, store, split, self.seed, stack)
+        offered = self._offered(builder, split, label_delays(split.steps("train", "val")))
+        fit, self.findings, validation = fit_detector(offered, store, split, ablation)
+        self.blend, self.encoder, self.memory = fit.blend, fit.encoder, LabelMemory.of(builder)
         self.probabilities = not split.positives_only
-        self.address_labels = builder.address_labels(builder.history.changes[-1])
+        self.lowest_threshold = self.blend.lowest_threshold
         return validation
 
-    def score(self, store: Store, step: int) -> Scores:
-        return self.trees.score(self._inputs(store, step))
+    def score(self, store: Steps, step: int) -> Scores:
+        return self.blend.score(self._inputs(store, step))
 
-    def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> ShapValues:
-        found = self.trees.explain(self._inputs(store, step).iloc[positions])
+    def explain(self, store: Steps, step: int, positions: NDArray[np.int64]) -> ShapValues:
+        found = self.blend.explain(self._inputs(store, step).iloc[positions])
         txs = store.txs(step).iloc[positions]
         return replace(found, inputs=unfetched_as_blank(found.inputs, txs))
 
-    def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
+    def attention(self, store: Steps, step: int, position: int) -> pd.DataFrame | None:
         if self.encoder is None:
             return None
-        from ml.models.embedded import example
+        return self.encoder.attention(
+            self._example(store, step, self.memory.inputs(store, step)), position
+        )
 
-        return self.encoder.attention(example(store, step), position)
-
-    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
-        stack = self._fit_magnn(store, first)
-        return start_backtest(InputBuilder(store, history), first, self.seed, delay, stack)
+    def refitter(self, store: Steps, first: Split, history: TargetHistory, delay: int) -> Refitter:
+        delays = label_delays(store.steps, delay)
+        offered = self._offered(InputBuilder(store, history), first, delays)
+        return DetectorRefitter.start(offered, first, delay)
 
     def save(self, folder: Path) -> None:
-        about = {
-            "format": FORMAT,
-            "probabilities": self.probabilities,
-            "steps": list(self.address_labels),
-        }
-        (folder / "detector.json").write_text(json.dumps(about))
-        self.trees.save(folder)
-        arrays = {
-            f"{step}.{name}": array
-            for step, spread in self.address_labels.items()
-            for name, array in spread._asdict().items()
-        }
-        (folder / ADDRESS_LABELS_FILE).write_bytes(save(arrays))
+        (folder / "detector.json").write_text(json.dumps({"format": FORMAT}))
+        self.blend.save(folder)
+        self.memory.save(folder)
         if self.encoder is not None:
             self.encoder.save(folder / "encoder.safetensors")
 
     def load(self, folder: Path) -> None:
-        about = json.loads((folder / "detector.json").read_text())
-        if about["format"] > FORMAT:
+        if json.loads((folder / "detector.json").read_text())["format"] > FORMAT:
             raise InputError(folder, None, "a newer txsift saved this model; upgrade txsift")
-        self.probabilities, self.trees = about["probabilities"], BoostedTrees.load(folder)
-        arrays = load_file(folder / ADDRESS_LABELS_FILE)
-        self.address_labels = {
-            step: AddressLabels(*(arrays[f"{step}.{name}"] for name in AddressLabels._fields))
-            for step in about["steps"]
-        }
-        self._encoder_file = folder / "encoder.safetensors"
+        self.blend, self.memory, self._folder = Blend.load(folder), LabelMemory.load(folder), folder
 
-    def _fit_magnn(self, store: Store, split: Split) -> StackedMagnn | None:
-        try:
-            return fit_stacked_magnn(store, split, self.seed)
-        except TxsiftError as cause:
-            self.notes.append(f"MAGNN is not stacked: {cause}.")
-            return None
+    def _offered(self, builder: InputBuilder, split: Split, delays: dict[int, int]) -> TrainingSet:
+        """With the parts that were measured to help on such data. Validation may drop one."""
+        store, settings = builder.store, self.settings
+        train = targets_of(store, split, "train")
+        measured = count(train, ILLICIT) >= MEASURED_CASES and not split.positives_only
+        network = settings.network
+        if network is None:
+            network = measured and store.has_addresses(train) and not store.feature_names
+        return TrainingSet(
+            builder,
+            delays,
+            settings,
+            self.seed,
+            adapts=settings.adapt and measured and split.kind == "temporal",
+            network_share=settings.network_share * network,
+            ceiling=settings.unfamiliar * unfamiliar.applies(split, train),
+        )
 
-    def _inputs(self, store: Store, step: int) -> pd.DataFrame:
-        window = label_window(list(self.address_labels), step, step)
-        history = [self.address_labels[earlier] for earlier in window]
-        found = inputs(store, step, label_features(store.subgraph(step), history))
-        if MAGNN_LOGIT.name not in self.trees.columns or self.encoder is None:
+    def _inputs(self, store: Steps, step: int) -> pd.DataFrame:
+        found = self.memory.inputs(store, step)
+        if self.encoder is None:
             return found
-        return found.assign(**{MAGNN_LOGIT.name: logits(self.encoder, store, step)})
+        self.blend.trees.check_columns(found.assign(**{MAGNN_LOGIT.name: 0}))
+        logits = self.encoder.encode(self._example(store, step, found)).logits
+        return found.assign(**{MAGNN_LOGIT.name: logits})
+
+    def _example(self, store: Steps, step: int, inputs: pd.DataFrame) -> Example:
+        from ml.encoders import Example
+
+        if not self.blend.network_share:  # format 1, whose trees read the papers' MAGNN
+            return Example(store.subgraph(step), store.inputs(step))
+        addresses = self.memory.addresses(store, step)
+        return Example(store.subgraph(step), inputs, address_features=addresses)

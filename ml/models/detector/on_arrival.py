@@ -1,6 +1,5 @@
 """The detector of a dated graph, whose scores rest only on what was known on arrival."""
 
-import json
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +15,15 @@ from ml.features import arrival_catalogue, arrival_labels
 from ml.features.arrival import Arrivals
 from ml.features.arrival_labels import ROUTES, Counts, arrival_label_features
 from ml.models.context import common_context
-from ml.models.detector.boosting import BoostedTrees
-from ml.models.detector.fitting import fit_trees, start_backtest
-from ml.models.detector.inputs import with_supplied
-from ml.models.interface import Findings, Refitter, Scores, ShapValues
+from ml.models.detector.blend import Blend
+from ml.models.detector.fitting import DetectorRefitter, fit_detector
+from ml.models.detector.inputs import label_delays, with_supplied
+from ml.models.detector.settings import TreeSettings
+from ml.models.detector.training_set import TrainingSet
+from ml.models.interface import BuiltIn, Refitter, Scores, ShapValues
 from ml.splits import Split
 from ml.splits.target_history import TargetHistory
-from ml.store import Store
-from ml.store.workers import Workers
+from ml.store.steps import Steps
 from ml.subgraph import ILLICIT, LICIT
 
 LABELS_FILE = "labels.safetensors"
@@ -41,7 +41,7 @@ def _inputs(batch: Arrivals, counts: dict[str, Counts], known_by: int = _EVER) -
 class ArrivalInputs:
     """Builds inputs with the labels of `history`, and only the columns that `context` can fill."""
 
-    store: Store
+    store: Steps
     history: TargetHistory
     context: Depth
 
@@ -94,55 +94,51 @@ def _usable_from(known: pd.Series[float], time: pd.Series[float], last: float) -
     return moment.fillna(last + 1).clip(lower=time + 1, upper=_EVER)
 
 
-class ArrivalDetector:
+class ArrivalDetector(BuiltIn):
     """Holds its labels by address, so a score reads only the transaction's context."""
 
-    probabilities = True
-    trees: BoostedTrees
+    Settings = TreeSettings
+
+    blend: Blend
     counts: dict[str, Counts]
 
-    def __init__(self, name: str, seed: int) -> None:
-        self.seed = seed
-        self.notes: list[str] = []
-        self.findings = Findings()
-
-    def fit(self, store: Store, split: Split, workers: Workers) -> dict[int, Scores]:
+    def validated_fit(self, store: Steps, split: Split, ablation: bool) -> dict[int, Scores]:
         context = common_context(store.txs, split, on_arrival=True)
         builder = ArrivalInputs(store, split.target_history(store.txs), context)
-        self.trees, self.findings, validation = fit_trees(builder, store, split, self.seed)
-        self.probabilities, self.counts = not split.positives_only, builder.counts
+        delays = label_delays(split.steps("train", "val"))
+        offered = TrainingSet(builder, delays, self.settings, self.seed)
+        fit, self.findings, validation = fit_detector(offered, store, split, ablation)
+        self.blend, self.counts = fit.blend, builder.counts
+        self.probabilities = not split.positives_only
         return validation
 
     def score_arrivals(self, batch: Arrivals) -> Scores:
-        return self.trees.score(_inputs(batch, self.counts))
+        return self.blend.score(_inputs(batch, self.counts))
 
     def explain_arrivals(self, batch: Arrivals) -> ShapValues:
-        return self.trees.explain(_inputs(batch, self.counts))
+        return self.blend.explain(_inputs(batch, self.counts))
 
-    def score(self, store: Store, step: int) -> Scores:
+    def score(self, store: Steps, step: int) -> Scores:
         scores = np.empty(len(store.txs(step)))
         for positions, batch in store.arrivals(step):
             scores[positions] = self.score_arrivals(batch)
         return scores
 
-    def explain(self, store: Store, step: int, positions: NDArray[np.int64]) -> ShapValues:
+    def explain(self, store: Steps, step: int, positions: NDArray[np.int64]) -> ShapValues:
         parts = [
             _inputs(batch.take(rows), self.counts).set_index(held[rows])
             for held, batch in store.arrivals(step)
             for rows in [np.flatnonzero(np.isin(held, positions))]
         ]
-        return self.trees.explain(pd.concat(parts).loc[positions])
+        return self.blend.explain(pd.concat(parts).loc[positions])
 
-    def attention(self, store: Store, step: int, position: int) -> pd.DataFrame | None:
-        return None
-
-    def refitter(self, store: Store, first: Split, history: TargetHistory, delay: int) -> Refitter:
+    def refitter(self, store: Steps, first: Split, history: TargetHistory, delay: int) -> Refitter:
         builder = ArrivalInputs(store, history, common_context(store.txs, first, on_arrival=True))
-        return start_backtest(builder, first, self.seed, delay)
+        offered = TrainingSet(builder, label_delays(store.steps, delay), self.settings, self.seed)
+        return DetectorRefitter.start(offered, first, delay)
 
     def save(self, folder: Path) -> None:
-        (folder / "detector.json").write_text(json.dumps({"probabilities": self.probabilities}))
-        self.trees.save(folder)
+        self.blend.save(folder)
         arrays = {
             f"{route}.{name}": array
             for route, counts in self.counts.items()
@@ -151,8 +147,7 @@ class ArrivalDetector:
         (folder / LABELS_FILE).write_bytes(save(arrays))
 
     def load(self, folder: Path) -> None:
-        self.probabilities = json.loads((folder / "detector.json").read_text())["probabilities"]
-        self.trees, arrays = BoostedTrees.load(folder), load_file(folder / LABELS_FILE)
+        self.blend, arrays = Blend.load(folder), load_file(folder / LABELS_FILE)
         self.counts = {
             route: Counts(*(arrays[f"{route}.{field.name}"] for field in fields(Counts)))
             for route in ROUTES

@@ -92,7 +92,7 @@ def run(study: Study, fit: HbtbdFit) -> HbtbdResult:
 
 
 def _embed(study: Study, fit: HbtbdFit, name: str) -> Matrix:
-    """FittedModel on "train" and stopped on "val". Test steps come too, without their labels."""
+    """Fitted on "train" and stopped on "val". Test steps come too, without their labels."""
     lifetime = Totals.saved_in(study.store)
 
     def example_of(step: int) -> Example:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ml.classifiers import CLASSIFIERS
 from ml.evaluation import auditing
-from ml.evaluation.auditing import Audit
+from ml.evaluation.results import Audit
 from ml.features import describe
 from ml.reproduce.leakage import published
 from ml.reproduce.leakage.experiments import MODELS, TOP, LeakageFit, LeakageResult, ShapSample

@@ -16,9 +16,7 @@ TRAIN = ("ml", "train", "--no-compare")
 
 
 @pytest.fixture
-def load(txsift, tmp_path, monkeypatch):
-    monkeypatch.setattr("ml.models.detector.boosting.ROUNDS", 40)
-
+def load(txsift, tmp_path, few_trees):
     def run(txs):
         write_export(tmp_path / "export", txs)
         reply(txsift, "load", tmp_path / "export")

@@ -70,7 +70,7 @@ def test_parquet_holds_the_whole_graph(txsift, small, out):
     assert table(out, "flows") == {(2, "t1", "t2", 1), (2, "t2", "t3", 2)}
 
 
-@pytest.mark.parametrize("form", ["parquet", "dgl"])
+@pytest.mark.parametrize("form", ["parquet", "dgl", "pyg"])
 def test_scope_and_steps_choose_what_is_written(txsift, small, out, form):
     out.mkdir(parents=True)
     txsift("export", "--out", out, "--scope", "labelled", "--steps", "1-2", "--format", form)
@@ -136,6 +136,35 @@ def test_the_example_in_the_docs_learns(txsift, graph, tmp_path, monkeypatch):
 
     scored = variables["scored"]
     assert set(scored.loc[scored["score"] > 0.5, "id"]) == {f"t{n}" for n in range(30, 60, 3)}
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="PyTorch Geometric 2.8 fails on 3.15")
+@pytest.mark.filterwarnings("ignore:There exist node types")
+def test_a_pyg_network_learns_from_the_files(txsift, graph, tmp_path, monkeypatch):
+    numbers = range(120)
+    build(
+        graph,
+        steps={f"t{n}": 1 + n // 30 for n in numbers},
+        classes={f"t{n}": int(n % 3 == 0) for n in numbers if n % 10},
+        features={f"t{n}": [1, np.nan] for n in numbers},
+        inputs=[(f"t{n}", f"own{n}" if n % 3 else "shared") for n in numbers],
+    )
+    monkeypatch.chdir(tmp_path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "torch_geometric", None)
+        assert txsift("export", "--format", "pyg", "--until", 3).exit_code == 0
+    page = (Path(__file__).parents[3] / "docs/how-to/export.md").read_text()
+
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1], variables := {})
+
+    variables["data"].validate()
+    ids, txs = np.array(variables["ids"]), variables["txs"]
+    for part, (first, last) in {"train": (0, 60), "val": (60, 90), "test": (90, 120)}.items():
+        assert set(ids[txs[f"{part}_mask"]]) == {f"t{n}" for n in range(first, last) if n % 10}
+    result = json.loads(
+        txsift("ml", "eval", "--scores", "scores.csv", "--until", 3, "--json").stdout
+    )
+    assert (result["pr_auc"], result["f1"], result["cases"]) == (1, 1, 27)
 
 
 def test_nothing_is_overwritten(txsift, small, out):

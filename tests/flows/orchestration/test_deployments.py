@@ -62,14 +62,15 @@ def test_the_server_is_on_loopback_behind_a_private_password(served):
 
 
 def test_prefect_deployment_run_takes_files_to_a_report(prefect, served, graph, elliptic):
-    parameters = json.dumps({"paths": [f"{elliptic} "], "model": "small-forest", "until": 4})
+    own = {"model": "tests.ml.models.own:Threshold", "settings": {"power": 2}}
+    parameters = json.dumps({"paths": [f"{elliptic} "], "until": 4, **own})
     command = ["prefect", "deployment", "run", "txsift-pipeline/local", "--params", parameters]
 
     done = finish([*command, "--watch"], served.login)
 
     assert done.returncode == 0, done.stdout + done.stderr + served.log.read_text()
     run = latest_run(prefect, "txsift-pipeline").id
-    keys = {"loaded", "files", "graph", "audit", "metrics", "verdict", "drivers", "alerts"}
+    keys = {"loaded", "files", "graph", "audit", "metrics", "verdict", "alerts"}
     assert artifacts(prefect, run).keys() == {f"txsift-{key}" for key in keys}
     assert rows(graph, "MATCH (t:Tx) WHERE t.score IS NOT NULL RETURN t.step") == {(5,), (6,)}
     assert list(served.workspace.glob("runs/*/report.html"))
@@ -84,6 +85,7 @@ def test_the_train_flow_takes_the_graph_as_it_is(prefect, txsift, elliptic):
     result = train(model="small-forest", until="last", alerts_per_step=5)
 
     assert result["evaluation"]["evaluated_on"] == "validation"
+    assert result["drivers"]
     assert result["scores"]["alerts"] == 5 and result["report"].is_file()
 
 

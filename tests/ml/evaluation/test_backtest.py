@@ -6,13 +6,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
-from ml.models.detector import boosting, inputs
+from ml.models.detector import inputs
 from tests.ml.simulated import Files, refusal, reply
 
-
-@pytest.fixture(autouse=True)
-def few_trees(monkeypatch):
-    monkeypatch.setattr(boosting, "ROUNDS", 40)
+pytestmark = pytest.mark.usefixtures("few_trees")
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,9 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from cypher.errors import TxsiftError
+from ml.alert_rule import AlertRule
 from ml.evaluation import metrics
-from ml.runs.alerts import AlertRule, write_csv
+from ml.runs.alerts import write_csv
 
 quick = settings(derandomize=True, max_examples=40, deadline=None)
 # Few distinct scores, so that ties are common.

@@ -9,7 +9,7 @@ from tests.ml.simulated import Files, reply, scored
 
 UNTIL = 5
 pytestmark = [
-    pytest.mark.parametrize("model", ["detector", "magnn+small-forest"]),
+    pytest.mark.parametrize("model", ["detector --set network=true", "magnn+small-forest"]),
     pytest.mark.usefixtures("few_trees"),
 ]
 
@@ -26,7 +26,7 @@ def files(tmp_path_factory):
 @pytest.fixture
 def train(txsift, model):
     def run(until=UNTIL, seed=0):
-        options = ("--model", model, "--until", until, "--seed", seed, "--no-compare")
+        options = ("--model", *model.split(), "--until", until, "--seed", seed, "--no-compare")
         return reply(txsift, "ml", "train", *options)["run"]
 
     return run

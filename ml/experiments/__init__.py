@@ -1,0 +1,1 @@
+"""Choosing between models: a search of settings, and results side by side."""
