@@ -146,7 +146,7 @@ def _logistic(x: Matrix, y: NDArray[Any], seed: int, settings: LinearSettings) -
 
     def solve(standardised: Floats) -> tuple[Floats, float]:
         model = LogisticRegression(
-            alpha=1 / (settings.C * len(y)),
+            alpha=1 / settings.C,
             class_weight="balanced",
             max_iter=2000,
             random_state=seed,

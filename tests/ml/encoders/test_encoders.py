@@ -274,7 +274,8 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_magnn_learns_on_cuda():
+@pytest.mark.parametrize("name", ["magnn", "flow-magnn"])
+def test_magnn_learns_on_cuda(name):
     *train, test = (telling_neighbours(step, True) for step in range(1, 7))
-    logits = fit("magnn", train, Training(epochs=4, device="cuda")).encode(test).logits
+    logits = fit(name, train, Training(epochs=4, device="cuda")).encode(test).logits
     assert np.mean((logits[:60] > 0) == test.train[:60]) > 0.9
