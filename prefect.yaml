@@ -1,4 +1,4 @@
-# The six deployments, for a work pool whose workers have txsift installed. See docs/how-to/prefect.md.
+# The seven deployments, for a work pool whose workers have txsift installed. See docs/how-to/prefect.md.
 name: txsift
 
 # The flows are imported from the installed package, so there is no code to fetch.
@@ -24,6 +24,9 @@ deployments:
     work_pool: *pool
   - name: pool
     entrypoint: flows.pipeline.follow
+    work_pool: *pool
+  - name: pool
+    entrypoint: flows.pipeline.screen
     work_pool: *pool
   - name: pool
     entrypoint: flows.pipeline.train

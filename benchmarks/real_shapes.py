@@ -78,12 +78,12 @@ class Chain:
                 coins[at], coins[-1] = coins[-1], coins[at]
                 parents[parent], addresses[address], value = coins.pop()
             else:
-                value = int(random.lognormvariate(12, 2))
+                value = min(int(random.lognormvariate(12, 2)), 10**11) + 1000
                 if parent not in parents:
                     parents[parent] = random.randbytes(32).hex()
                 if address not in addresses:
                     addresses[address] = self._new_address()
-            inputs.append((parents[parent], addresses[address], min(value, 10**11) + 1000))
+            inputs.append((parents[parent], addresses[address], value))
         return inputs
 
     def _keep(self, coin: tuple[str, str, int]) -> None:

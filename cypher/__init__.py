@@ -2,3 +2,4 @@
 
 # How far back a transaction's context goes. It is here so that `txsift --help` needs no driver.
 HOPS = 3
+TRACE_HOPS = 5  # how far a trace and an exposure go by default

@@ -8,7 +8,6 @@ neither can be changed by a later block. The features read exactly this, `scrape
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, Protocol
 
 from cypher import HOPS
@@ -127,6 +126,7 @@ class Stored(NamedTuple):
     corrected: bool
     hops: int | None
     history: bool
+    coinjoin: bool
 
 
 class PastEdge(NamedTuple):
@@ -150,13 +150,15 @@ type Moment = tuple[str, int, int | None]  # an address, at a time and height
 class Context:
     """Of `txs`. `sides` has each one's senders and receivers, and `known` their ancestors too.
 
-    `past` has the last PAST_EDGES + 1 edges of each main address, newest first.
+    `past` has the last PAST_EDGES + 1 edges of each main address, newest first. `tags` has the
+    category of each tag on any of their addresses, and the time from which it counts.
     """
 
     txs: list[Stored]
     sides: list[tuple[list[str], list[str]]]
     known: dict[str, Stored]
     past: dict[Moment, list[PastEdge]]
+    tags: dict[str, list[tuple[str, int]]]
 
 
 def stored(graph: Graph, hashes: Sequence[str], whole: bool = False) -> list[Stored]:
@@ -165,9 +167,19 @@ def stored(graph: Graph, hashes: Sequence[str], whole: bool = False) -> list[Sto
     return list(map(Stored._make, found["rows"]))
 
 
-def read(graph: Graph, hashes: Sequence[str], with_ids: bool = False) -> Context:
-    """`with_ids` names the transactions of the addresses' past too."""
-    txs = stored(graph, hashes, whole=True)
+def read(
+    graph: Graph, hashes: Sequence[str], with_ids: bool = False, unloaded: Sequence[Stored] = ()
+) -> Context:
+    """`with_ids` names the transactions of the addresses' past too.
+
+    The result is what it would be if the transactions `unloaded` were in the graph.
+    """
+    others = {tx.hash: tx for tx in unloaded}
+
+    def get(hashes: Sequence[str], whole: bool = False) -> list[Stored]:
+        return stored(graph, hashes, whole) + [others[hash] for hash in hashes if hash in others]
+
+    txs = get(hashes, whole=True)
     sides = [senders_and_receivers(tx.inputs, tx.outputs) for tx in txs]
     moments = {
         (address, tx.time, tx.height)
@@ -175,12 +187,25 @@ def read(graph: Graph, hashes: Sequence[str], with_ids: bool = False) -> Context
         for address in main_addresses(*both)
         if address
     }
-    return Context(
-        txs, sides, ancestors(txs, partial(stored, graph)), _past(graph, moments, with_ids)
-    )
+    known = ancestors(txs, get)
+    past = _past(graph, moments, with_ids, unloaded)
+    return Context(txs, sides, known, past, _tags(graph, known.values()))
 
 
-def _past(graph: Graph, moments: set[Moment], with_ids: bool) -> dict[Moment, list[PastEdge]]:
+def _tags(graph: Graph, txs: Iterable[Stored]) -> dict[str, list[tuple[str, int]]]:
+    """A tag with only a day counts from the end of that day, and one without from its loading."""
+    tags = defaultdict[str, list[tuple[str, int]]](list)
+    if graph.read("tags/any")[0]["found"]:
+        addresses = {address for tx in txs for address, _ in (*tx.inputs, *tx.outputs)}
+        [found] = graph.read("tags/known", addresses=list(addresses))
+        for address, category, known in found["rows"]:
+            tags[address].append((category, known + DAY * (known % DAY == 0)))
+    return dict(tags)
+
+
+def _past(
+    graph: Graph, moments: set[Moment], with_ids: bool, unloaded: Sequence[Stored]
+) -> dict[Moment, list[PastEdge]]:
     spans: dict[str, tuple[int, int]] = {}
     for address, time, _ in moments:
         first, last = spans.get(address, (time, time))
@@ -195,6 +220,11 @@ def _past(graph: Graph, moments: set[Moment], with_ids: bool) -> dict[Moment, li
     edges = defaultdict[str, list[PastEdge]](list)
     for address, *edge in quiet["rows"]:
         edges[address].append(PastEdge._make(edge))
+    for tx in unloaded:
+        facts = tx.fee, tx.size, tx.input_count, tx.output_count, tx.id
+        for spends, side in ((True, tx.inputs), (False, tx.outputs)):
+            for address, value in side:
+                edges[address].append(PastEdge(tx.time, tx.height, spends, value, *facts))
     past = {
         moment: [
             edge

@@ -20,10 +20,14 @@ from cypher.queries import query
 NAMES = (
     *("alerts", "neighbourhood", "forward", "back", "nearest-illicit"),
     *("address", "busiest", "crossing", "peeling", "metapaths"),
+    *("rule-alerts", "exposure", "wallet", "paths"),
 )
 # Why a query may give no rows. The others always show the transaction that they start from.
 WHY_EMPTY = {
     "alerts": "`txsift ml score` writes alerts into the graph.",
+    "rule-alerts": "No rule holds for a loaded transaction that is without a label.",
+    "wallet": "No loaded transaction spends from such an address together with another.",
+    "paths": "The loaded payments have no such path.",
     "address": "No loaded transaction touches such an address.",
     "busiest": "No address has three edges in one step.",
     "crossing": "No address is seen on both sides of the cut.",

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import pyarrow as pa
 
+from cypher.investigate.coins import Input, Output
 from etl.tables import SCHEMAS, Tables
 
 COIN = 10**8
@@ -24,7 +25,6 @@ Hash = Annotated[str, msgspec.Meta(pattern=HASH, max_length=64)]
 Address = Annotated[str, msgspec.Meta(max_length=MAX_ADDRESS)]
 Size = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Height = Size
-type AddressAndSatoshis = tuple[str | None, int]
 
 # These scripts have no address, though old nodes derive one from a bare public key.
 TYPES_WITHOUT_ADDRESS = frozenset(("pubkey", "multisig", "nulldata", "nonstandard"))
@@ -47,9 +47,19 @@ class Transaction(NamedTuple):
     input_count: int
     output_count: int
     spends: list[str]
-    inputs: list[tuple[str, int]]
-    outputs: list[tuple[str, int]]
+    inputs: list[Input]
+    outputs: list[Output]
     height: int | None
+
+
+class Unconfirmed(Transaction):
+    """It is in no block yet, so it is never loaded. Its `time` is when it was fetched."""
+
+    __slots__ = ()
+
+
+def is_confirmed(name: str, tx: Transaction) -> bool:
+    return not isinstance(tx, Unconfirmed)
 
 
 class Header(NamedTuple):
@@ -87,9 +97,8 @@ def transaction(
     hash: str,
     time: int,
     size: int | None,
-    spends: Sequence[str],
-    inputs: Sequence[AddressAndSatoshis],
-    outputs: Sequence[AddressAndSatoshis],
+    inputs: Sequence[Input],
+    outputs: Sequence[Output],
     height: int | None = None,
 ) -> Transaction:
     """Build a row. A coinbase has no `inputs`. Raises ValueError for an impossible transaction."""
@@ -99,15 +108,16 @@ def transaction(
         raise ValueError("the transaction has no outputs")
     if max(len(inputs), len(outputs)) > MAX_COINS:
         raise ValueError(TOO_MANY_COINS)
+    spends = [coin.parent for coin in inputs if coin.parent]
     for parent in spends:
         if not _is_hash(parent):
             raise ValueError(
                 f"an input spends from {parent[:70]!r} ({len(parent):,} characters), "
                 "which is not a hash of 64 hexadecimal digits"
             )
-    if any(value < 0 for _, value in (*inputs, *outputs)):
+    if any(coin.value < 0 for side in (inputs, outputs) for coin in side):
         raise ValueError("an amount is negative")
-    spent, paid = (sum(value for _, value in side) for side in (inputs, outputs))
+    spent, paid = (sum(coin.value for coin in side) for side in (inputs, outputs))
     if max(spent, paid) > SUPPLY:
         raise ValueError("the amounts add up to more than 21 million BTC")
     if inputs and paid > spent:
@@ -121,8 +131,10 @@ def transaction(
         input_count=len(inputs),
         output_count=len(outputs),
         spends=[parent.lower() for parent in spends],
-        inputs=[(address, value) for address, value in inputs if address],
-        outputs=[(address, value) for address, value in outputs if address],
+        inputs=[
+            coin._replace(parent=coin.parent.lower() if coin.parent else None) for coin in inputs
+        ],
+        outputs=list(outputs),
         height=height,
     )
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from cypher.investigate.coins import Input, Output
 from etl import chain
 
 
@@ -26,6 +27,7 @@ class _Output(msgspec.Struct, gc=False):
 
 class _Input(msgspec.Struct, gc=False):
     txid: chain.Hash | None = None  # a coinbase has none
+    vout: chain.Size | None = None
     prevout: _Output | None = None
 
 
@@ -37,12 +39,14 @@ class Transaction(msgspec.Struct, gc=False):
     blocktime: int | None = None  # absent within a block, and unless its block is in the best chain
 
     def row(self, time: int, height: int | None = None) -> chain.Transaction:
-        parents = [coin.txid for coin in self.vin if coin.txid]
-        spent = [_address_and_satoshis(coin.prevout) for coin in self.vin if coin.prevout]
-        if len(spent) < len(parents):
-            raise NoPrevout
-        outputs = [_address_and_satoshis(coin) for coin in self.vout]
-        return chain.transaction(self.txid, time, self.size, parents, spent, outputs, height)
+        inputs = []
+        for coin in self.vin:
+            if coin.txid:
+                if coin.prevout is None:
+                    raise NoPrevout
+                inputs.append(Input(*_output(coin.prevout), coin.txid, coin.vout))
+        outputs = [_output(coin) for coin in self.vout]
+        return chain.transaction(self.txid, time, self.size, inputs, outputs, height)
 
 
 class Header(msgspec.Struct, gc=False, kw_only=True):
@@ -75,9 +79,10 @@ class Block(Header, kw_only=True):
         return rows
 
 
-def _address_and_satoshis(output: _Output) -> chain.AddressAndSatoshis:
+def _output(output: _Output) -> Output:
     script = output.scriptPubKey
     addresses = [script.address] if script.address else script.addresses
     if not abs(output.value) <= chain.SUPPLY:
         raise ValueError("an amount is not a possible number of BTC")
-    return chain.real_address(script.type, addresses, script.hex), round(output.value * chain.COIN)
+    address = chain.real_address(script.type, addresses, script.hex)
+    return Output(address, round(output.value * chain.COIN))

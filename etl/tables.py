@@ -17,7 +17,7 @@ from cypher.errors import InputError
 from cypher.support.sql import scratch_database
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
-_PAYMENTS = pa.list_(pa.struct({"address": _TEXT, "value": _NUMBER}))
+_OUTPUT = {"address": _TEXT, "value": _NUMBER}
 _LABEL = {
     "id": _TEXT,
     "label": _NUMBER,
@@ -47,14 +47,16 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         "input_count": _NUMBER,
         "output_count": _NUMBER,
         "spends": pa.list_(_TEXT),
-        "inputs": _PAYMENTS,
-        "outputs": _PAYMENTS,
+        "inputs": pa.list_(pa.struct({**_OUTPUT, "parent": _TEXT, "index": _NUMBER})),
+        "outputs": pa.list_(pa.struct(_OUTPUT)),
         "height": _NUMBER,
     },
     # `slot` is a row of the matrix that add_features keeps.
     "step_features": {"id": _TEXT, "slot": _NUMBER},
     "own_features": {"id": _TEXT, "slot": _NUMBER},
 }
+# Lists of addresses, which need no transaction and so are not among SCHEMAS.
+TAGS = {**dict.fromkeys(("address", "name", "category", "reference"), _TEXT), "known": _NUMBER}
 FEATURE_TABLES = ("step_features", "own_features")
 PASSED_OVER = "passed over"  # the kind of a file from which nothing is loaded
 LINE_BITS = 40  # a row's `place` has its line in these low bits, and its file's number above them
@@ -119,13 +121,18 @@ class Tables:
         self.context: set[str] = set()
         self._numbers: dict[str, int] = {}
         sql.begin()
-        for table in SCHEMAS:
+        for table in (*SCHEMAS, "tags"):
             sql.from_arrow(_schema(table).empty_table()).create(table)
         sql.commit()
 
     def report(self, file: str) -> FileReport:
         self._numbers.setdefault(file, len(self._numbers))
         return self.files.setdefault(file, FileReport(file))
+
+    @property
+    def lists(self) -> list[str]:
+        """The files that are lists of addresses."""
+        return [file for file, report in self.files.items() if report.kind == "tags"]
 
     def file_of(self, number: int) -> str:
         return list(self._numbers)[number]
@@ -135,7 +142,8 @@ class Tables:
 
         A column that is left out is null. An empty batch still says that the load has this table.
         """
-        self.given.setdefault(table, file)
+        if table in SCHEMAS:
+            self.given.setdefault(table, file)
         self.report(file)
         batch = pa.table(rows)
         place = pc.add(batch["line"].cast(_NUMBER), self._numbers[file] << LINE_BITS)
@@ -176,7 +184,7 @@ class Tables:
 
 
 def _schema(table: str) -> pa.Schema:
-    return pa.schema({**SCHEMAS[table], "file": _TEXT, "line": _NUMBER, "place": _NUMBER})
+    return pa.schema({**SCHEMAS.get(table, TAGS), "file": _TEXT, "line": _NUMBER, "place": _NUMBER})
 
 
 @contextmanager

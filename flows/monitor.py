@@ -50,6 +50,9 @@ def monitor(
             if saved_runs(settings.runs):
                 with _collecting(problems):
                     scored, result["alerts"] = _score_and_issue(settings, graph, state, options)
+            if not result["alerts"] and (path := state.issue(graph, None, None)[1]):
+                result["alerts"] = path  # the rules' alerts need no model, nor one that works
+                artifacts.alerts(path)
     if problems:  # raised last, so that a faulty file or a failed scrape or fit delays no alert
         raise TxsiftError(" ".join(f"{problem.rstrip('.')}." for problem in problems))
     if not (scored or any(result.values())):
@@ -134,6 +137,8 @@ def _adopt_current_run(settings: Settings, graph: Graph, state: MonitorState) ->
     log.info("Using the current run, %s", run.name)
     if memory.training_digest is None:
         memory.history = {s.step: s.size for s in graph.steps() if s.step <= run.manifest.until}
+        with graph.writer():
+            graph.write("rules/not_new", steps=list(memory.history))
     if memory.run or memory.training_digest is None:  # format 1 did not record the current run
         memory.training_digest = _training_digest(export.labels(graph), run.manifest.feature_names)
     memory.run, memory.graph_digest = run.name, None
@@ -147,7 +152,7 @@ def _retrain(
     memory, run = state.memory, None
     current = Run.open(settings.runs, model=options.model) if saved_runs(settings.runs) else None
     deleted = memory.run is not None and current is None
-    steps = hashlib.sha256(repr(graph.steps()).encode()).hexdigest()
+    steps = hashlib.sha256(repr(graph.steps() + graph.read("tags/sources")).encode()).hexdigest()
     if steps == memory.graph_digest and not deleted:
         return None
     with model_tasks.new_store(settings) as store:

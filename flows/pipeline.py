@@ -1,4 +1,4 @@
-"""The flows that run once: ingest, scrape, follow, train, and the whole pipeline."""
+"""The flows that run once: ingest, scrape, follow, screen, train, and the whole pipeline."""
 
 import logging
 import time
@@ -8,11 +8,13 @@ from pathlib import Path
 
 from prefect import flow
 
+from cypher import TRACE_HOPS
 from cypher.counts import GraphCounts
 from cypher.errors import TxsiftError
 from etl.load.summary import LoadResult
-from etl.options import ContextOptions, LoadOptions
+from etl.options import TRACE_BUDGET, ContextOptions, LoadOptions
 from etl.scrape import ScrapeResult
+from flows.investigation.screening import Screened
 from flows.live.following import FollowResult
 from flows.orchestration import artifacts, loading_tasks, model_tasks
 from flows.orchestration import parameters as p
@@ -35,10 +37,12 @@ def ingest(
     replace: p.Replace = False,
     keep: p.Keep = False,
     dry_run: p.DryRun = False,
+    category: p.Category = None,
+    name: p.Name = None,
 ) -> LoadResult:
-    """Load Elliptic files, exports, hash lists, labels or features into the graph, then derive."""
+    """Load Elliptic files, exports, hash lists, labels, features or lists of addresses."""
     settings = start_flow()
-    options = LoadOptions(window_days, kind, only, replace, keep, dry_run)
+    options = LoadOptions(window_days, kind, only, replace, keep, dry_run, category, name)
     loaded = loading_tasks.load(settings, paths, options)
     artifacts.load(loaded)
     _count(settings)
@@ -87,6 +91,21 @@ def follow(
     if result["files"]:
         artifacts.alerts(Path(result["files"][-1]))
     return result
+
+
+@flow(name="txsift-screen", persist_result=False)
+def screen(
+    subjects: p.Subjects,
+    hops: p.TraceHops = TRACE_HOPS,
+    budget: p.TraceBudget = TRACE_BUDGET,
+    model: p.RunModel = None,
+) -> dict[str, list[Screened]]:
+    """Decide on deposits: their exposure to illicit money, the rules' alerts, the model's score."""
+    results = loading_tasks.screen(start_flow(), subjects, hops, budget, model)
+    artifacts.screened(results)
+    if unknown := [result.id for result in results if result.alert is None]:
+        raise TxsiftError(f"Nothing could be found out about {', '.join(unknown[:10])}.")
+    return {"results": results}
 
 
 @flow(name="txsift-train", persist_result=False)

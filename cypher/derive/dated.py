@@ -7,6 +7,9 @@ from functools import partial
 from cypher.derive import addresses
 from cypher.derive.numbered import SCORES_CLEARED
 from cypher.graph import Graph, Run
+from cypher.investigate import wallets
+from cypher.investigate.coinjoins import coinjoin_kind
+from cypher.investigate.ledger import Ledger
 from cypher.support.threads import progress
 
 log = logging.getLogger(__name__)
@@ -33,6 +36,11 @@ def _rebuild(graph: Graph) -> int:
     metapaths = Counter[tuple[int, str | None]]()
     for batch in graph.stream("addresses/all", BATCH):
         metapaths += graph.atomically(partial(addresses.rebuild, addresses=batch))
+    while graph.write("wallets/clear", most=BATCH)[0]["deleted"]:
+        pass
+    for kept in graph.stream("wallets/remembered", BATCH):
+        graph.atomically(partial(wallets.join, spends=[*map(wallets.Spent._make, kept)]))
+    graph.write("rules/queue_all")
     steps, rows = [row["step"] for row in graph.read("graph/steps")], []
     for step in progress(steps, "Deriving", steps):
         size = with_addresses = 0
@@ -48,4 +56,21 @@ def _rebuild(graph: Graph) -> int:
 def _rebuild_transactions(ids: list[str], run: Run) -> int:
     run("flows/unlink", ids=ids)
     run("flows/link", ids=ids)
+    _join_wallets(ids, run)
     return int(run("derive/rebuild_transactions", ids=ids)[0]["with_addresses"])
+
+
+def _join_wallets(ids: list[str], run: Run) -> None:
+    """Format 1 did not mark CoinJoins, so they are recognised here, by their edges' amounts."""
+    times = dict(run("wallets/times", ids=ids)[0]["rows"])
+    txs = Ledger(run).get(times).values()
+    kinds = {tx.hash: coinjoin_kind(tx.inputs, tx.outputs) for tx in txs}
+    run(
+        "wallets/mark_coinjoins",
+        rows=[[tx.hash, kinds[tx.hash]] for tx in txs if kinds[tx.hash] != tx.coinjoin],
+    )
+    senders = {tx.hash: sorted({coin.address for coin in tx.inputs if coin.address}) for tx in txs}
+    together = [
+        hash for hash, addresses in senders.items() if len(addresses) > 1 and not kinds[hash]
+    ]
+    wallets.join(run, [wallets.Spent(times[hash], senders[hash]) for hash in together])

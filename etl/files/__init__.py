@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from cypher.errors import InputError
-from etl.files import exports, headers, layouts, rows, sheets, workbooks
+from cypher.errors import InputError, TxsiftError
+from etl.files import exports, headers, layouts, rows, sheets, tags, workbooks
 from etl.files.entries import Entry, entries
 from etl.options import Kind
 from etl.tables import PASSED_OVER, Tables, staged
@@ -25,11 +25,18 @@ _NOTHING_TO_LOAD = {
 
 
 def read_all(
-    paths: Iterable[Path], tables: Tables, kind: Kind | None = None, only: Path | None = None
+    paths: Iterable[Path],
+    tables: Tables,
+    kind: Kind | None = None,
+    only: Path | None = None,
+    category: str | None = None,
+    name: str | None = None,
+    as_tags: bool = True,
 ) -> None:
     """Stage the files of one load: folders, archives or single files.
 
     `kind` says what every table is. Of an export, only the hashes that `only` lists are taken.
+    `category` and `name` are for lists of addresses, which need neither unless they are `as_tags`.
     """
     wanted = _listed(only, tables.folder) if only else None
     for path in paths:
@@ -41,8 +48,17 @@ def read_all(
             for entry in entries(path)
         ]
         if not any(found):
-            cause = "holds no Elliptic file, hash list, table of labels or features, or export"
+            cause = (
+                "holds no Elliptic file, hash list, table of labels or features, list of "
+                "addresses, or export"
+            )
             raise InputError(path, None, cause)
+    if (category or name) and not tables.lists:
+        raise TxsiftError(
+            "--category and --name are for lists of addresses, and this load has none"
+        )
+    if as_tags:
+        tags.settle(tables, category, name)
     if only and "chain" not in tables.given:
         raise InputError(only, None, "--only selects from exports, and this load has none")
 
@@ -63,7 +79,7 @@ def _read(entry: Entry, tables: Tables, kind: Kind | None, wanted: set[str] | No
     """Whether the file was staged. In a folder, one that is plainly not input is passed over."""
     if entry.name in tables.files:  # named twice, or by itself and in its folder
         return tables.files[entry.name].kind != PASSED_OVER
-    readable = entry.suffix in (*_TEXT, *exports.SUFFIXES, *workbooks.SUFFIXES)
+    readable = entry.suffix in (*_TEXT, *exports.SUFFIXES, *workbooks.SUFFIXES, *tags.SUFFIXES)
     if not entry.chosen and (not readable or re.match(_NOT_INPUT, entry.basename)):
         return _pass_over(entry, tables, "its name shows that it is not input")
     if entry.suffix in workbooks.SUFFIXES:
@@ -82,6 +98,14 @@ def _read(entry: Entry, tables: Tables, kind: Kind | None, wanted: set[str] | No
 
 
 def _read_table(entry: Entry, tables: Tables, kind: Kind | None) -> bool:
+    if kind in (None, "tags") and tags.stage(entry, tables, asked=kind == "tags"):
+        return True
+    if kind == "tags":
+        if entry.chosen:
+            raise InputError(entry.name, None, "lists no addresses")
+        return _pass_over(entry, tables, "it lists no addresses")
+    if entry.suffix in tags.SUFFIXES and not entry.chosen:
+        return _pass_over(entry, tables, "it is neither a TagPack nor one of OFAC's lists")
     lines = sheets.head(entry)
     fault = _other_format(lines)
     is_text = entry.chosen or entry.suffix not in exports.SUFFIXES

@@ -31,6 +31,7 @@ from etl.load.merging import Arrivals, merge
 from etl.load.moving import Moves
 from etl.load.removed import removed
 from etl.load.summary import LoadResult
+from etl.load.tagging import TagChanges
 from etl.options import LoadOptions
 from etl.tables import PASSED_OVER, Tables
 
@@ -42,16 +43,22 @@ _MAY_DELETE = {"steps", "classes", "flows", "inputs", "outputs", "chain"}
 def load(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
     """Check the tables, write the steps that they change, and derive."""
     with nullcontext() if options.dry_run else graph.writer():
-        if not graph.steps():
+        if not graph.steps() and (tables.given or not tables.lists):
             compatibility.require_transactions(tables)
         if options.dry_run:
             return check(graph, tables, options)
         plan = _Plan(graph, tables, options)
         if not options.replace and plan.may_delete():
             plan.preview([batch for batch in plan.batches if batch in plan.with_stored])
-        outcome = plan.write()
+        before = _rule_alerts(graph) if tables.lists else 0
+        plan.tags.write(graph)
+        outcome = plan.write() if tables.given else (set(), Deletions())
         derive(graph)
-        return plan.result(outcome)
+        return plan.result(outcome, max(_rule_alerts(graph) - before, 0) if tables.lists else None)
+
+
+def _rule_alerts(graph: Graph) -> int:
+    return int(graph.read("rules/count")[0]["alerts"]) if graph.window_days else 0
 
 
 def check(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
@@ -75,6 +82,7 @@ class _Plan:
         stored = graph.read("graph/steps")
         if stored and not options.dry_run:
             create_indexes(graph)
+        self.tags = TagChanges.plan(graph, tables, options)
         placing.look_up(graph, tables)
         if stored:
             step_columns = {name for row in stored for name in row["file_columns"]}
@@ -131,7 +139,9 @@ class _Plan:
         with closing(each_step(self._write_step, self.batches, STEPS_AT_ONCE)) as outcomes:
             return self._sum(self.batches, outcomes, "Loading", counting=True)
 
-    def result(self, outcome: tuple[set[int], Deletions]) -> LoadResult:
+    def result(
+        self, outcome: tuple[set[int], Deletions], rule_alerts: int | None = None
+    ) -> LoadResult:
         changed, lost = outcome
         files = accounting.reports(self.tables, decisions.overruled(self.tables))
         return {
@@ -139,7 +149,8 @@ class _Plan:
             "changed_steps": len(changed),
             "unchanged_steps": len({batch.step for batch in self.batches} - changed),
             "rows_without_transaction": sum(report.unplaced for report in files),
-            "deleted": lost.counts(),
+            "deleted": lost.counts() | ({"tags": self.tags.deleted} if self.tables.lists else {}),
+            "new_rule_alerts": rule_alerts,
             "dry_run": self.options.dry_run,
             "files": files,
         }
@@ -163,7 +174,7 @@ class _Plan:
 
     def _unless_loaded(self, batch: Batch) -> tuple[Arrivals, str] | None:
         """A numbered step's rows and their digest, unless they are those of its last load."""
-        new = arrivals.arrivals(self.tables, batch)
+        new = arrivals.arrivals(self.tables, batch, self.dated)
         digest = "" if self.dated else new.digest()
         is_loaded = digest == self.last_loaded.get(batch.step) and not new.has("records")
         return None if is_loaded else (new, digest)
@@ -202,7 +213,7 @@ class _Plan:
         self.moves.make(graph)
 
         def prepare(batch: Batch) -> tuple[BatchWrite, Arrivals, _Outcome]:
-            new = arrivals.arrivals(self.tables, batch)
+            new = arrivals.arrivals(self.tables, batch, self.dated)
             before = Content.read(graph.read, batch.step, arrivals.ids(self.tables, batch))
             after = merge(before, new, self.options, dated=True)
             write = BatchWrite(batch.step, before, after)

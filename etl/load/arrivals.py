@@ -6,6 +6,8 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
+from cypher.investigate.coinjoins import coinjoin_kind
+from cypher.investigate.coins import Input, Output, pack
 from etl.load.content import CHAIN_COLUMNS
 from etl.load.merging import LABEL_TABLES, Arrivals
 from etl.tables import Tables
@@ -13,7 +15,7 @@ from etl.tables import Tables
 _PAYMENTS = """
     SELECT id, paid.address, {spends} AS spends, sum(paid.value)::BIGINT AS value
     FROM (SELECT id, unnest({side}) AS paid FROM placed_chain WHERE step = $1 AND batch = $2)
-    GROUP BY ALL
+    WHERE paid.address IS NOT NULL GROUP BY ALL
 """
 # What merging gets: its name, the staged table that it comes from, and the query.
 _SELECTS = (
@@ -76,7 +78,7 @@ def ids(tables: Tables, batch: Batch) -> list[str]:
         return [id for (id,) in sql.execute(select, list(batch)).fetchall()]
 
 
-def arrivals(tables: Tables, batch: Batch) -> Arrivals:
+def arrivals(tables: Tables, batch: Batch, dated: bool) -> Arrivals:
     with tables.sql.cursor() as sql:
         rows = {
             name: _frame(sql, select, batch)
@@ -87,6 +89,8 @@ def arrivals(tables: Tables, batch: Batch) -> Arrivals:
             files = chain.pop("file")
             chain["context"] = files.isin(tables.context)
             chain["selected"] = files.isin(tables.selections)
+            if dated:
+                rows["chain"] = chain.merge(_coins(sql, batch), on="id")
         for table in LABEL_TABLES:
             select = (
                 f"SELECT * EXCLUDE (step, batch) FROM placed_{table} WHERE step = $1 AND batch = $2"
@@ -104,6 +108,21 @@ def arrivals(tables: Tables, batch: Batch) -> Arrivals:
             frame = pd.DataFrame(values, ids, list(matrix.names), copy=False)
             features[table] = frame[matrix.columns] if matrix.ignored else frame
     return Arrivals(rows, features)
+
+
+def _coins(sql: duckdb.DuckDBPyConnection, batch: Batch) -> pd.DataFrame:
+    """Each transaction's `coins`, and its kind of `coinjoin`."""
+    select = """
+        SELECT id, list_sort(list_distinct(spends)),
+               list_transform(inputs, lambda c: (c.address, c.value, c.parent, c.index)),
+               list_transform(outputs, lambda c: (c.address, c.value))
+        FROM placed_chain WHERE step = $1 AND batch = $2
+    """
+    rows = []
+    for id, spends, spent, paid in sql.execute(select, list(batch)).fetchall():
+        inputs, outputs = [*map(Input._make, spent)], [*map(Output._make, paid)]
+        rows.append((id, pack(inputs, outputs, spends), coinjoin_kind(inputs, outputs)))
+    return pd.DataFrame(rows, columns=["id", "coins", "coinjoin"], dtype=object)
 
 
 def _frame(sql: duckdb.DuckDBPyConnection, select: str, batch: Batch) -> pd.DataFrame:

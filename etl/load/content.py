@@ -13,8 +13,13 @@ from cypher.graph import Run
 
 # Text is held as objects: it goes to the driver as such, and Arrow strings are slow to look up.
 CHAIN_COLUMNS = ["time", "value", "fee", "size", "input_count", "output_count"]
-# Of dated transactions only: their block's height, and how much of their context was loaded.
-CONTEXT_TYPES = {"height": "Int64", "hops": "Int64", "history": "boolean", "context": "boolean"}
+# Of dated transactions only, and no part of a digest: their block's height, how much of their
+# context was loaded, and their inputs and outputs one by one.
+COIN_COLUMNS = ["coins", "coinjoin"]
+CONTEXT_TYPES = {
+    **{"height": "Int64", "hops": "Int64", "history": "boolean", "context": "boolean"},
+    **dict.fromkeys(COIN_COLUMNS, "object"),
+}
 TX_TYPES = {
     "row": "Int64",
     "hash": "object",

@@ -3,6 +3,8 @@
 The cost follows the batch: neither the rest of its step nor the history is read.
 """
 
+from collections import defaultdict
+
 import pandas as pd
 
 from cypher.context import PAST_DAYS
@@ -10,6 +12,7 @@ from cypher.dates import DAY
 from cypher.derive import addresses
 from cypher.derive.addresses import Activity
 from cypher.graph import Run
+from cypher.investigate import wallets
 from etl.load.content import Content
 from etl.load.difference import Difference, cells, distinct
 
@@ -20,11 +23,11 @@ _DIGESTS = 2**256
 class BatchWrite:
     """Built without the graph, so that one batch can be prepared while another is written.
 
-    Unless `keep_scores`, it clears the scores that rest on what it changes.
+    Unless `pruning`, it clears the scores, and splits the wallets, that rest on what it changes.
     """
 
-    def __init__(self, step: int, before: Content, after: Content, keep_scores: bool = False):
-        self.step, self.keep_scores = step, keep_scores
+    def __init__(self, step: int, before: Content, after: Content, pruning: bool = False):
+        self.step, self.pruning = step, pruning
         self.difference = difference = Difference.between(before, after)
         self.columns = list(after.own_features)
         self.changed = difference.changes_anything or self.columns != list(before.own_features)
@@ -38,6 +41,11 @@ class BatchWrite:
         self.addresses = distinct(difference.new_edges["address"])
         self.edges = difference.edge_parameters(self.addresses)
         self.activity = _activity(before.of(self.altered).edges, after.of(self.written).edges)
+        self.joined = spent_together(after.of(self.written))
+        kept = {spent.addresses for spent in self.joined}
+        self.parted = [
+            one for one in spent_together(before.of(self.altered)) if one.addresses not in kept
+        ]
         self.checksum = after.checksum() - before.checksum()
 
     def __call__(self, run: Run) -> None:
@@ -50,7 +58,7 @@ class BatchWrite:
         altered, written = self.altered.tolist(), self.written.tolist()
         keys = sorted({*written, *difference.after.txs.loc[self.written, "hash"].dropna()})
         children = run("flows/children", ids=altered, keys=keys)[0]["ids"]
-        if difference.changes_structure and not self.keep_scores:
+        if difference.changes_structure and not self.pruning:
             self._clear_scores(run, children)
         if altered or children:
             run("flows/unlink", ids=sorted({*altered, *children}))
@@ -71,6 +79,10 @@ class BatchWrite:
         run("flows/link", ids=sorted({*written, *children}.difference(difference.deleted)))
         if len(difference.reshaped):  # one of them may have ceased to be mere context
             run("scores/clear", ids=difference.reshaped.tolist())
+        self._update_wallets(run)
+        if not self.pruning:
+            relabelled = difference.relabelled.tolist()
+            run("rules/queue", ids=sorted({*written, *children}), relabelled=relabelled)
 
         before, after = difference.before, difference.after
         paths = zip(totals["metapaths"] or [0, 0, 0], "ABC", strict=True)
@@ -85,6 +97,13 @@ class BatchWrite:
             "own_columns": self.columns,
         }
         run("load/record_totals", step=step, facts=facts)
+
+    def _update_wallets(self, run: Run) -> None:
+        if self.parted and self.pruning:
+            run("wallets/remember", rows=self.parted)
+        elif self.parted:
+            wallets.split(run, [spent.addresses[0] for spent in self.parted])
+        wallets.join(run, self.joined)
 
     def _clear_scores(self, run: Run, children: list[str]) -> None:
         """Transactions that come in order are in the past of none, so then this reads nothing."""
@@ -103,6 +122,21 @@ class BatchWrite:
         if uses or children:
             asked = {"uses": uses, "children": children, "seconds": PAST_DAYS * DAY}
             run("scores/clear", ids=run("scores/dependants", step=self.step, **asked)[0]["ids"])
+
+
+def spent_together(content: Content) -> list[wallets.Spent]:
+    edges, txs = content.edges, content.txs
+    inputs = edges[
+        edges["spends"] & edges["id"].isin(txs.index[txs["coinjoin"].isna() & txs["time"].notna()])
+    ]
+    inputs, senders = inputs[inputs.duplicated("id", keep=False)], defaultdict(list)
+    for id, address in zip(inputs["id"].tolist(), inputs["address"].tolist(), strict=True):
+        senders[id].append(address)
+    times = txs["time"].loc[list(senders)].tolist()
+    return [
+        wallets.Spent(time, tuple(sorted(one)))
+        for time, one in zip(times, senders.values(), strict=True)
+    ]
 
 
 def _activity(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Activity]:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cypher.graph import Run
+from cypher.investigate.coins import by_parent
 from etl.load.content import LABEL_COLUMNS, Content, beyond, differs
 
 # Neo4j holds each number of a query as an object; in small queries they die before a collection.
@@ -123,6 +124,11 @@ def _queries(query: str, content: Content, to_score: bool) -> list[tuple[str, li
     labels = columns.pop("label")
     columns["parents"] = [parents.get((key, False)) for key in ids]
     columns["spends"] = [parents.get((key, True)) for key in ids]
+    if any(columns["coins"]):
+        spends = (hashes or () for hashes in columns["spends"])
+        flows = [*map(by_parent, columns["coins"], spends, strict=True)]
+        columns["spent"] = [values or None for values, _ in flows]
+        columns["spent_outputs"] = [outputs or None for _, outputs in flows]
     if to_score:
         columns["unscored"] = [None if context else True for context in columns["context"]]
     if query == "load/create":  # a new node has nothing for a null to erase

@@ -6,6 +6,7 @@ import pandas as pd
 
 from etl.load.content import (
     CHAIN_COLUMNS,
+    COIN_COLUMNS,
     EDGE_KEY,
     EDGE_TYPES,
     LABEL_COLUMNS,
@@ -148,6 +149,7 @@ def _context(content: Content, new: Arrivals, stored: pd.DataFrame) -> Content:
     chain, txs = _present(content, new, "chain"), content.txs.copy()
     is_new, singly = ~chain.index.isin(stored.index), chain["selected"] | chain["context"]
     txs.loc[chain.index, "height"] = chain["height"].fillna(txs["height"])
+    txs.loc[chain.index, COIN_COLUMNS] = chain[COIN_COLUMNS]
     txs.loc[chain.index[~singly], ["hops", "history"]] = pd.NA
     txs.loc[chain.index[singly & is_new], "hops"] = 0
     txs.loc[chain.index[~chain["context"]], "context"] = pd.NA
@@ -194,6 +196,7 @@ def _unscraped(content: Content, ids: pd.Index[str]) -> Content:
     """A copy in which these transactions have no amounts, address edges or spent hashes."""
     txs, links = content.txs.copy(), content.links
     txs.loc[ids, CHAIN_COLUMNS] = pd.NA
+    txs.loc[ids, COIN_COLUMNS] = None
     edges = content.edges[~content.edges["id"].isin(ids)]
     return replace(
         content, txs=txs, edges=edges, links=links[~(links["by_hash"] & links["id"].isin(ids))]

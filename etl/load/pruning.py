@@ -9,6 +9,7 @@ from cypher.dates import bounds
 from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Run
+from cypher.investigate.tag_labels import tag_labels
 from etl.load.content import Content
 from etl.load.dated_writing import BATCH, BatchWrite
 
@@ -33,10 +34,11 @@ def remove_before(graph: Graph, time: int, with_unlabelled: Collection[int] = ()
     with graph.writer():
         derive(graph)
         steps = [step.step for step in graph.steps()]
-        cases, needed = set[str](), set[str | None]()
+        cases, needed, from_tags = set[str](), set[str | None](), tag_labels(graph)
         for step in steps:
             most = UNLABELLED if step in with_unlabelled else 0
-            for hashes in graph.stream("arrivals/sample", BATCH, step=step, most=most):
+            also = [one.hash for one in from_tags if one.step == step]
+            for hashes in graph.stream("arrivals/sample", BATCH, step=step, most=most, also=also):
                 found = context.read(graph, hashes, with_ids=True)
                 cases.update(tx.id for tx in found.txs)
                 needed.update(tx.id for tx in found.known.values())
@@ -56,5 +58,5 @@ def _prune(step: int, ids: list[str], cases: set[str], needed: set[str | None], 
     before = Content.read(run, step, [id for id in ids if id not in cases and id not in labelled])
     after = before.without([id for id in before.txs.index if id not in needed])
     txs = after.txs.assign(context=True, hops=0, history=None).astype(after.txs.dtypes.to_dict())
-    BatchWrite(step, before, replace(after, txs=txs), keep_scores=True)(run)
+    BatchWrite(step, before, replace(after, txs=txs), pruning=True)(run)
     return len(before.txs) - len(txs)

@@ -14,6 +14,7 @@ _TAKEN_FOR = {
     "steps": "time steps",
     "edges": "payments between transactions",
     "addresses": "addresses of transactions",
+    "tags": "a list of addresses",
     "export": "transactions from the chain",
 }
 _NAMES_SHOWN = 8
@@ -25,6 +26,7 @@ class LoadResult(TypedDict):
     unchanged_steps: int
     rows_without_transaction: int
     deleted: dict[str, int]
+    new_rule_alerts: int | None  # if a list of addresses was loaded
     dry_run: bool
     files: list[FileReport]
 
@@ -42,6 +44,8 @@ def describe(result: LoadResult) -> Iterator[str]:
     yield f"In all: {total}"
     if any(result["deleted"].values()):
         yield f"Deleted: {in_words(result['deleted'])}."
+    if alerts := result["new_rule_alerts"]:
+        yield f"The tags raise {counted(alerts, 'new alert')}; see `txsift query rule-alerts`."
     if result["dry_run"]:
         yield "This was a dry run: nothing was written."
 

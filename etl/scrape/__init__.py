@@ -16,6 +16,7 @@ from etl.load import check, load
 from etl.load.summary import LoadResult
 from etl.options import ContextOptions, LoadOptions
 from etl.scrape import context as contexts
+from etl.scrape import histories
 from etl.scrape.scraper import RequestCounts, Scraper
 from etl.scrape.server import ScrapeError, Server
 from etl.scrape.wanted import list_pending, wanted
@@ -46,7 +47,7 @@ def scrape(
     context: ContextOptions | None = None,
     scratch: Path | None = None,
 ) -> ScrapeResult:
-    """Scrape the hashes that `paths` list, or else those in the graph, and load the result.
+    """Scrape and load the hashes and addresses that `paths` list, or else the graph's hashes.
 
     `folder` keeps the replies, and the lists of what failed. The result's `failed` is above zero
     if the result is partial; calling again asks only for what is lacking.
@@ -54,14 +55,18 @@ def scrape(
     if totals and server.kind == "core":
         raise ScrapeError("Bitcoin Core has no index of addresses; ask an Esplora for the totals")
     with closing(Scraper(server, folder)) as scraper, staged(scratch) as tables:
+        addresses, files = histories.typed(paths)
         if paths:
-            read_all(paths, tables, options.kind, options.only)
-            if "hashes" not in tables.given:
-                raise InputError(paths[0], None, "lists no transaction hashes to scrape")
+            read_all(files, tables, options.kind, options.only, as_tags=False)
+            addresses = list(dict.fromkeys(addresses + histories.take_listed(tables)))
+            if not (addresses or "hashes" in tables.given):
+                raise InputError(paths[0], None, "lists no hashes or addresses to scrape")
         else:
             list_pending(graph, tables)
             if not (tables.given or totals or graph.read("scrape/any_hash")):
                 raise ScrapeError("The graph has no hashes; name a list, such as Result.csv")
+        if addresses and graph.steps() and not graph.window_days:
+            raise ScrapeError("This graph has numbered steps; use another TXSIFT_WORKSPACE")
         loaded = check(graph, tables, options)  # a faulty file is refused before the first request
         hashes = wanted(graph, tables, labelled)
         context = context or ContextOptions()
@@ -74,6 +79,10 @@ def scrape(
         if options.dry_run:
             return cast(ScrapeResult, {**loaded, **scraper.counts(), **counts})
         got = scraper.transactions(hashes, tables)
+        if addresses:
+            more = histories.stage(scraper, tables, addresses) - set(hashes)
+            got, listed = got + len(more), more.union(listed or ())
+            counts["wanted"] += len(more)
         if got or (paths and _has_steps(graph, tables)):
             loaded = load(graph, tables, options)
         lacking = _lacking(graph, depth, listed)

@@ -1,8 +1,11 @@
 """Bitcoin Core's JSON-RPC, in batches. It needs version 25 or later, and for scraping -txindex."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import msgspec
 
@@ -101,18 +104,52 @@ def _no_index(client: Client, pruned: bool | None) -> ScrapeError:
     )
 
 
-def _transaction(hash: str, reply: bytes) -> chain.Transaction:
+def _transaction(hash: str, reply: bytes, unconfirmed: bool = False) -> chain.Transaction:
     tx = msgspec.json.decode(reply, type=core_json.Transaction)
     check_describes(hash, tx.txid)
-    if not tx.blocktime:
+    if not (tx.blocktime or unconfirmed):
         raise NotFound("not confirmed yet")
     try:
-        return tx.row(tx.blocktime)
+        return (
+            tx.row(tx.blocktime) if tx.blocktime else chain.Unconfirmed(*tx.row(int(time.time())))
+        )
     except core_json.NoPrevout:
         raise Failure(_NO_PREVOUT) from None
 
 
+def _request_with_prevouts(client: Client, hashes: Sequence[str]) -> list[bytes | Failure]:
+    replies = _request(client, hashes)
+    return [r if isinstance(r, Failure) else _with_prevouts(client, r) for r in replies]
+
+
+def _with_prevouts(client: Client, reply: bytes) -> bytes | Failure:
+    """A node gives none for an unconfirmed transaction, so take them from its parents."""
+    decode = msgspec.json.Decoder(core_json.Transaction).decode
+    try:
+        tx = decode(reply)
+        lacking = [coin for coin in tx.vin if coin.txid and coin.prevout is None]
+        if tx.blocktime or not lacking:
+            return reply
+        hashes = sorted({coin.txid for coin in lacking if coin.txid})
+        outputs: dict[tuple[str, int], Any] = {}
+        for hash, parent in zip(hashes, _request(client, hashes), strict=True):
+            if isinstance(parent, Failure):
+                return parent
+            outputs |= {(hash, at): coin for at, coin in enumerate(decode(parent).vout)}
+    except msgspec.DecodeError, RecursionError:
+        return reply  # which is refused when it is read
+    for coin in lacking:
+        coin.prevout = outputs.get((coin.txid or "", -1 if coin.vout is None else coin.vout))
+    return msgspec.json.encode(tx)
+
+
 TRANSACTIONS = Resource("core/tx", "transactions", _request, _transaction, BATCH, WORKERS)
+EVEN_UNCONFIRMED = replace(
+    TRANSACTIONS,
+    request=_request_with_prevouts,
+    parse=partial(_transaction, unconfirmed=True),
+    is_final=chain.is_confirmed,
+)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ of a URL or header is stored.
 import sqlite3
 import threading
 import zlib
-from collections.abc import Set
-from datetime import UTC, datetime
+from collections.abc import Generator, Sequence, Set
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from requests_cache.models.response import CachedResponse
 from requests_cache.serializers.cattrs import CattrStage
 from requests_cache.serializers.pipeline import SerializerPipeline, Stage
 
+from etl.scrape.client import Failure
+from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError
 
 FILE = "replies-1.sqlite"  # 1 is the format's version
@@ -34,6 +37,7 @@ class ReplyCache:
         ]
         serializer = SerializerPipeline(stages, name="msgpack", is_binary=True)
         self.path, self._lock = folder / FILE, threading.Lock()
+        self._changing: dict[str, CachedResponse] = {}
         try:
             self._cache = SQLiteCache(self.path, serializer=serializer, wal=True)
         except sqlite3.DatabaseError as error:
@@ -54,10 +58,14 @@ class ReplyCache:
         self._cache.responses.bulk_delete(gone)  # type: ignore[no-untyped-call]
         self.keys.difference_update(gone)
 
-    def store(self, key: str, content: bytes) -> None:
+    def store(self, key: str, content: bytes, is_final: bool = True) -> None:
+        """A reply that may still change is kept only until this cache is closed."""
         reply = CachedResponse(
             content=content, status_code=200, url=key, created_at=datetime.now(UTC)
         )
+        if not is_final:
+            self._changing[key] = reply
+            return
         with self._lock:
             self._cache.responses[key] = reply
             # requests-cache hides a failed write, and days of requests would be wasted.
@@ -66,4 +74,21 @@ class ReplyCache:
             self.keys.add(key)
 
     def get(self, key: str) -> CachedResponse | None:
+        if key in self._changing:
+            return self._changing[key]
         return self._cache.get_response(key)
+
+    def rows[Row](
+        self, names: Sequence[str], kinds: Sequence[Resource[Row]]
+    ) -> Generator[tuple[str, Row, date], None, list[str]]:
+        """Yield each name with its row and day of fetching. Returns those with no valid reply."""
+        unread = []
+        for name in names:
+            for kind in kinds:
+                if (reply := self.get(kind.key(name))) is not None:
+                    with suppress(Failure):
+                        yield name, kind.read(name, reply.content), reply.created_at.date()
+                        break
+            else:
+                unread.append(name)
+        return unread

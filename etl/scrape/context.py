@@ -2,15 +2,19 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import batched
 from pathlib import Path
+from typing import Any
 
 from cypher import context
 from cypher.context import PAST_DAYS, PAST_EDGES, Depth, Stored
 from cypher.dates import DAY
 from cypher.graph import Graph, Run
+from cypher.investigate.coinjoins import coinjoin_kind
+from cypher.investigate.coins import Input, Output
 from etl import chain
 from etl.load import load
 from etl.load.removed import absent
@@ -67,6 +71,53 @@ def fetch(
     return added
 
 
+def without_loading(
+    graph: Graph, scraper: Scraper, hash: str, depth: Depth
+) -> tuple[list[Stored], str | None]:
+    """What the graph lacks of a transaction and its context, and why that is not all, if so."""
+    cases = context.stored(graph, [hash], whole=True)
+    own, failed = ({}, {}) if cases else scraper.ancestors([hash])
+    if failed:
+        return [], failed[hash]
+    found = _Fetch(graph, scraper, cases or [_as_stored(own[hash])], dict(own))
+    found.ancestors(depth.hops)
+    if depth.history and not (scraper.server.kind == "esplora" and found.histories()):
+        return [], esplora.NO_HISTORIES
+    loaded = {tx.hash for tx in context.stored(graph, list(found.new))}
+    return [_as_stored(tx) for tx in found.new.values() if tx.hash not in loaded], found.failed.get(
+        hash
+    )
+
+
+def _as_stored(tx: chain.Transaction) -> Stored:
+    def by_address(coins: Sequence[Input | Output]) -> context.Payments:
+        totals = Counter[str]()
+        for coin in coins:
+            if coin.address:
+                totals[coin.address] += coin.value
+        return list(totals.items())
+
+    facts: dict[str, Any] = {
+        name: fact for name, fact in tx._asdict().items() if name in Stored._fields
+    } | {
+        "spends": context.chosen_parents(tx),
+        "inputs": by_address(tx.inputs),
+        "outputs": by_address(tx.outputs),
+    }
+    return Stored(
+        **facts,
+        id=tx.hash,
+        step=0,
+        parent_count=len(set(tx.spends)),
+        features=None,
+        label=-1,
+        corrected=False,
+        hops=None,
+        history=False,
+        coinjoin=coinjoin_kind(tx.inputs, tx.outputs) is not None,
+    )
+
+
 @dataclass
 class _Fetch:
     graph: Graph
@@ -96,8 +147,9 @@ class _Fetch:
 
     def histories(self) -> bool:
         """Page back from each case until enough is known. False if the server cannot do that."""
+        unconfirmed = {hash for hash, tx in self.new.items() if isinstance(tx, chain.Unconfirmed)}
         wanted = [
-            (case, address, case.hash, 0)
+            (case, address, "" if case.hash in unconfirmed else case.hash, 0)
             for case in self.cases
             for address in dict.fromkeys(
                 context.main_addresses(*context.senders_and_receivers(case.inputs, case.outputs))

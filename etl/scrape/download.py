@@ -113,10 +113,10 @@ class _Downloader:
 
     def _cache_if_valid(self, name: str, reply: bytes) -> Failure | None:
         try:
-            self.resource.read(name, reply)
+            row = self.resource.read(name, reply)
         except Failure as failure:
             return failure
-        self.cache.store(self.resource.key(name), reply)
+        self.cache.store(self.resource.key(name), reply, self.resource.is_final(name, row))
         return None
 
 

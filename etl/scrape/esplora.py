@@ -1,7 +1,8 @@
 """Esplora's HTTP API, as blockstream.info, mempool.space and electrs serve it."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from http import HTTPStatus
 from typing import Annotated
@@ -9,6 +10,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from cypher.investigate.coins import Input, Output
+from cypher.investigate.ledger import UNSPENT
 from cypher.support.threads import each_step
 from etl import chain
 from etl.scrape.client import WORKERS, Client, Failure, NotFound, TemporaryFailure, WrongApi
@@ -28,6 +31,7 @@ class _Output(msgspec.Struct):
 
 class _Input(msgspec.Struct):
     txid: str | None = None  # for a coinbase, zeros from Esplora and empty from mempool
+    vout: chain.Size | None = None
     is_coinbase: bool = False
     prevout: _Output | None = None
 
@@ -71,9 +75,14 @@ class _Address(msgspec.Struct):
     )
 
 
-def _request(kind: str, client: Client, names: Sequence[str]) -> list[bytes]:
+class _Spender(msgspec.Struct):
+    spent: bool
+    txid: chain.Hash | None = None
+
+
+def _request(kind: str, client: Client, names: Sequence[str], part: str = "") -> list[bytes]:
     (name,) = names
-    status, body = client.ask(f"/{kind}/{quote(name, safe='')}")
+    status, body = client.ask(f"/{kind}/{quote(name, safe='')}{part}")
     if status == HTTPStatus.OK:
         return [body]
     text = body[:2000].decode(errors="replace")
@@ -93,38 +102,44 @@ def _request(kind: str, client: Client, names: Sequence[str]) -> list[bytes]:
 
 
 def _transaction(hash: str, reply: bytes) -> chain.Transaction:
+    return _confirmed(_even_unconfirmed(hash, reply))
+
+
+def _even_unconfirmed(hash: str, reply: bytes) -> chain.Transaction:
     tx = msgspec.json.decode(reply, type=_Transaction)
     check_describes(hash, tx.txid)
-    return _confirmed(tx)
+    return _by_status(tx)
 
 
-def _confirmed(tx: _Transaction) -> chain.Transaction:
+def _by_status(tx: _Transaction) -> chain.Transaction:
     if tx.status is None:
         raise WrongApi("the reply is not what was asked for (it has no `status`)")
     if not tx.status.confirmed or tx.status.block_time is None:
-        raise NotFound("not confirmed yet")
+        return chain.Unconfirmed(*_row(tx, int(time.time()), None))
     return _row(tx, tx.status.block_time, tx.status.block_height)
 
 
+def _confirmed(tx: chain.Transaction) -> chain.Transaction:
+    if isinstance(tx, chain.Unconfirmed):
+        raise NotFound("not confirmed yet")
+    return tx
+
+
 def _row(tx: _Transaction, time: int, height: int | None) -> chain.Transaction:
-    inputs = [coin for coin in tx.vin if not coin.is_coinbase]
-    spent = [coin.prevout for coin in inputs if coin.prevout]
-    if len(spent) < len(inputs):
-        raise ValueError("an input has no `prevout`")
-    return chain.transaction(
-        tx.txid,
-        time,
-        tx.size,
-        [coin.txid or "" for coin in inputs],
-        [_address_and_satoshis(coin) for coin in spent],
-        [_address_and_satoshis(coin) for coin in tx.vout],
-        height,
-    )
+    inputs = []
+    for coin in tx.vin:
+        if not coin.is_coinbase:
+            if coin.prevout is None or not coin.txid:
+                raise ValueError(
+                    "an input has no `prevout`" if coin.txid else "an input has no `txid`"
+                )
+            inputs.append(Input(*_output(coin.prevout), coin.txid, coin.vout))
+    return chain.transaction(tx.txid, time, tx.size, inputs, [*map(_output, tx.vout)], height)
 
 
-def _address_and_satoshis(output: _Output) -> chain.AddressAndSatoshis:
+def _output(output: _Output) -> Output:
     addresses = [output.scriptpubkey_address or ""]
-    return chain.real_address(None, addresses, output.scriptpubkey), output.value
+    return Output(chain.real_address(None, addresses, output.scriptpubkey), output.value)
 
 
 def _totals(address: str, reply: bytes) -> dict[str, int]:
@@ -172,17 +187,35 @@ def _check_totals(confirmed: _Stats, unconfirmed: _Stats) -> None:
 TRANSACTIONS = Resource(
     "esplora/tx", "transactions", partial(_request, "tx"), _transaction, 1, WORKERS
 )
+EVEN_UNCONFIRMED = replace(TRANSACTIONS, parse=_even_unconfirmed, is_final=chain.is_confirmed)
 TOTALS = Resource("esplora/address", "addresses", partial(_request, "address"), _totals, 1, WORKERS)
 
 
+def _spenders(hash: str, reply: bytes) -> list[str | None]:
+    """For each output: its spender's hash, UNSPENT, or None if the server does not name it."""
+    found = msgspec.json.decode(reply, type=list[_Spender])
+    return [one.txid if one.spent else UNSPENT for one in found]
+
+
+SPENDERS = Resource(
+    "esplora/outspends",
+    "transactions",
+    partial(_request, "tx", part="/outspends"),
+    _spenders,
+    1,
+    WORKERS,
+    is_final=lambda hash, spenders: False,
+)
+
+
 def history_name(address: str, before: str) -> str:
-    """Names the page of an address's transactions that come before the one with this hash."""
+    """Names the page of an address's transactions before the one with this hash, or its newest."""
     return f"{before}/{address}"
 
 
-def _request_history(client: Client, names: Sequence[str]) -> list[bytes]:
+def _request_page(part: str, client: Client, names: Sequence[str]) -> list[bytes]:
     before, _, address = names[0].partition("/")
-    status, body = client.ask(f"/address/{quote(address, safe='')}/txs/chain/{before}")
+    status, body = client.ask(f"/address/{quote(address, safe='')}/txs/{part}/{before}".rstrip("/"))
     if status == HTTPStatus.OK:
         return [body]
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
@@ -190,11 +223,22 @@ def _request_history(client: Client, names: Sequence[str]) -> list[bytes]:
     raise Failure(f"HTTP {status} {client.quote(body[:2000].decode(errors='replace'))}")
 
 
-def _history(name: str, reply: bytes) -> list[chain.Transaction]:
-    return [_confirmed(tx) for tx in msgspec.json.decode(reply, type=list[_Transaction])]
+def _page(name: str, reply: bytes) -> list[chain.Transaction]:
+    return [*map(_by_status, msgspec.json.decode(reply, type=list[_Transaction]))]
 
 
-HISTORIES = Resource("esplora/history", "pages", _request_history, _history, 1, WORKERS)
+HISTORIES = Resource(
+    "esplora/history",
+    "pages",
+    partial(_request_page, "chain"),
+    lambda name, reply: [*map(_confirmed, _page(name, reply))],
+    1,
+    WORKERS,
+    is_final=lambda name, page: not name.startswith("/"),
+)
+MEMPOOL = replace(
+    HISTORIES, prefix="esplora/mempool", request=partial(_request_page, "mempool"), parse=_page
+)
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,13 @@ class Resource[Row]:
     parse: Callable[[str, bytes], Row]
     batch: int  # names in one request
     workers: int  # requests in flight at once
+    is_final: Callable[[str, Row], bool] = lambda name, row: True  # if not, it is not cached
 
     def key(self, name: str) -> str:
         return f"{self.prefix}/{name}"
 
     def read(self, name: str, reply: bytes) -> Row:
-        """Raises Failure unless the reply is complete, final, possible and about `name`."""
+        """Raises Failure unless the reply is complete, possible and about `name`."""
         try:
             return self.parse(name, reply)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

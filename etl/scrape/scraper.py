@@ -3,8 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypedDict
@@ -13,14 +12,15 @@ from cypher.support.files import whole
 from etl import chain
 from etl.scrape import bitcoin_core, esplora
 from etl.scrape.cache import ReplyCache
-from etl.scrape.client import Client, Failure
+from etl.scrape.client import Client
 from etl.scrape.download import download, log_estimate
 from etl.scrape.resource import Resource
 from etl.scrape.server import ScrapeError, Server
 from etl.tables import Tables
 
 _TRANSACTIONS = {"esplora": esplora.TRANSACTIONS, "core": bitcoin_core.TRANSACTIONS}
-_ANY_TRANSACTION = list(_TRANSACTIONS.values())
+_EVEN_UNCONFIRMED = {"esplora": esplora.EVEN_UNCONFIRMED, "core": bitcoin_core.EVEN_UNCONFIRMED}
+ANY_TRANSACTION = list(_TRANSACTIONS.values())
 OVER_BUDGET = "the budget of requests was used up"
 
 
@@ -36,11 +36,13 @@ class RequestCounts(TypedDict):
 class Scraper:
     """One scrape's connection, cache and counts. It needs no graph."""
 
-    def __init__(self, server: Server, folder: Path) -> None:
+    def __init__(self, server: Server, folder: Path, unconfirmed: bool = False) -> None:
+        """With `unconfirmed`, `ancestors` gives those too."""
         self.server, self.folder = server, folder
+        self._kinds = _EVEN_UNCONFIRMED if unconfirmed else _TRANSACTIONS
         self.client, self.cache = Client(server), ReplyCache(folder)
         self.fetched = self.cached = self.failed = 0
-        self.budget = 0  # requests that are left for context
+        self.budget = 0  # requests that are left for context and histories
         self.failure_lists: list[Path] = []
         self.stopped: ScrapeError | None = None
 
@@ -51,7 +53,7 @@ class Scraper:
     def transactions(self, hashes: Sequence[str], tables: Tables) -> int:
         """Stage the transactions that can be fetched, and return their number."""
         before, kind = self.failed, _TRANSACTIONS[self.server.kind]
-        found = self._get(kind, hashes, "hash", _ANY_TRANSACTION)
+        found = self._get(kind, hashes, "hash", ANY_TRANSACTION)
         rows = ((at, tx) for at, (_, tx, _) in enumerate(found, 1))
         chain.stage(tables, file := f"the replies of {self.server}", chain.batches(rows))
         tables.selections.add(file)
@@ -69,22 +71,47 @@ class Scraper:
 
     def ancestors(self, hashes: list[str]) -> tuple[dict[str, chain.Transaction], dict[str, str]]:
         """Within the budget: the transactions by hash, and why each of the others failed."""
-        return self._within_budget(_TRANSACTIONS[self.server.kind], hashes, _ANY_TRANSACTION)
+        return self.within_budget(self._kinds[self.server.kind], hashes, [*self._kinds.values()])
 
     def pages(self, names: list[str]) -> tuple[dict[str, list[chain.Transaction]], dict[str, str]]:
         """The same for pages of addresses' histories."""
-        return self._within_budget(esplora.HISTORIES, names, [esplora.HISTORIES])
+        return self.within_budget(esplora.HISTORIES, names)
 
-    def _within_budget[Row](
-        self, kind: Resource[Row], names: list[str], usable: list[Resource[Row]]
+    def histories(
+        self, addresses: Sequence[str], most: float = math.inf
+    ) -> tuple[dict[str, chain.Transaction], dict[str, str]]:
+        """Their confirmed transactions by hash, and for each address that has more, why.
+
+        The addresses take turns, newest page first, so that a busy one cannot starve the others.
+        """
+        found, causes = dict[str, chain.Transaction](), dict[str, str]()
+        wanted = dict.fromkeys(addresses, "")
+        while wanted:
+            names = {esplora.history_name(*pair): pair[0] for pair in wanted.items()}
+            pages, failed = self.pages(list(names))
+            causes |= {names[name]: cause for name, cause in failed.items()}
+            wanted = {
+                names[name]: page[-1].hash
+                for name, page in pages.items()
+                # A server that ignores the position would give the same page for ever.
+                if len(page) >= esplora.PAGE and not name.startswith(page[-1].hash)
+            }
+            found |= {tx.hash: tx for page in pages.values() for tx in page}
+            if len(found) >= most:
+                return found, causes | dict.fromkeys(wanted, f"it has over {most:,} transactions")
+        return found, causes
+
+    def within_budget[Row](
+        self, kind: Resource[Row], names: list[str], usable: Sequence[Resource[Row]] = ()
     ) -> tuple[dict[str, Row], dict[str, str]]:
-        rows = {name: row for name, row, _ in self._read_cache(names, usable)}
+        usable = usable or [kind]
+        rows = {name: row for name, row, _ in self.cache.rows(names, usable)}
         missing = [name for name in names if name not in rows]
         asked = [] if self.stopped else missing[: self.budget * kind.batch]
         self.budget -= math.ceil(len(asked) / kind.batch)
         result = download(self.client, kind, asked, self.cache)
         self.stopped = self.stopped or result.stopped
-        rows |= {name: row for name, row, _ in self._read_cache(asked, usable)}
+        rows |= {name: row for name, row, _ in self.cache.rows(asked, usable)}
         otherwise = "not fetched before the scrape stopped" if self.stopped else OVER_BUDGET
         return rows, {n: result.failed.get(n, otherwise) for n in missing if n not in rows}
 
@@ -105,13 +132,13 @@ class Scraper:
         keys = self.cache.keys
         missing = [name for name in names if not any(one.key(name) in keys for one in usable)]
         causes = self._download(kind, missing)
-        unread = yield from self._read_cache(names, usable)
+        unread = yield from self.cache.rows(names, usable)
         # An earlier release may have cached a reply that is now refused. Fetch those again.
         asked = set(missing)
         outdated = [name for name in unread if name not in asked]
         self.cached += len(names) - len(missing) - len(outdated)
         causes |= self._download(kind, outdated)
-        unread = yield from self._read_cache(unread, usable)
+        unread = yield from self.cache.rows(unread, usable)
         failed = {
             name: causes.get(name, "not fetched before the scrape stopped") for name in unread
         }
@@ -130,21 +157,6 @@ class Scraper:
         self.fetched += result.fetched
         self.stopped = self.stopped or result.stopped
         return result.failed
-
-    def _read_cache[Row](
-        self, names: Sequence[str], kinds: list[Resource[Row]]
-    ) -> Generator[tuple[str, Row, date], None, list[str]]:
-        """Yield the rows that the cache has, and return the names without a valid reply in it."""
-        unread = []
-        for name in names:
-            for kind in kinds:
-                if (reply := self.cache.get(kind.key(name))) is not None:
-                    with suppress(Failure):
-                        yield name, kind.read(name, reply.content), reply.created_at.date()
-                        break
-            else:
-                unread.append(name)
-        return unread
 
     def write_failures(self, path: Path, heading: str, failed: dict[str, str]) -> None:
         if not failed:

@@ -16,6 +16,7 @@ class Coin:
     index: int
     address: str
     value: int
+    owner: Wallet | None = field(default=None, repr=False)
 
 
 @dataclass(eq=False)
@@ -46,6 +47,8 @@ class Wallet:
     reuse: float
     fee_factor: float
     coins: list[Coin] = field(default_factory=list)
+    name: str = ""  # with `category`, what a list of addresses would say of it
+    category: str = ""
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class SimulatedChain:
             if address is None:
                 reuses = wallet is not None and self.random.random() < wallet.reuse
                 address = wallet.main_address if wallet and reuses else self.address()
-            tx.outputs.append(Coin(tx, index, address, payment.value))
+            tx.outputs.append(Coin(tx, index, address, payment.value, wallet))
             if wallet:
                 wallet.coins.append(tx.outputs[-1])
         self.transactions.append(tx)

@@ -3,15 +3,18 @@
 import csv
 import json
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from math import log1p
 from pathlib import Path
 from statistics import fmean
 
+from cypher.investigate.categories import ILLICIT
 from cypher.support.files import whole
 from etl.simulate.coins import Coin, SimulatedTx, total
 from etl.simulate.timeline import BLOCK, START
 
 FIRST_BLOCK = 824_000
+LISTED_AFTER = 30 * 86_400  # seconds from an address's first use
 
 
 def write_elliptic(folder: Path, txs: Sequence[SimulatedTx]) -> None:
@@ -45,6 +48,18 @@ def write_export(folder: Path, txs: Sequence[SimulatedTx]) -> None:
         folder / "cases.csv",
         [("hash", "label")] + [(tx.hash, words[tx.illicit] if tx.labelled else "") for tx in txs],
     )
+
+
+def write_tags(folder: Path, txs: Sequence[SimulatedTx]) -> None:
+    """tags.csv, with each known owner's main address. An illicit one is listed LISTED_AFTER."""
+    rows: dict[str, tuple[object, ...]] = {}
+    for tx in txs:
+        for coin in tx.outputs:
+            if (owner := coin.owner) and owner.name and coin.address == owner.main_address:
+                known = tx.time + LISTED_AFTER * (owner.category in ILLICIT)
+                day = datetime.fromtimestamp(known, UTC).date()
+                rows.setdefault(coin.address, (coin.address, owner.name, owner.category, day))
+    _write_csv(folder / "tags.csv", [("address", "name", "category", "known"), *rows.values()])
 
 
 def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:

@@ -23,7 +23,8 @@ def _group(help_text: str, *modules: str) -> typer.Typer:
 
 app = _group(
     "Find illicit Bitcoin transactions. Start with `txsift demo`.",
-    *("pipeline", "sources", "editing", "graph", "audit", "query", "export"),
+    *("pipeline", "sources", "editing", "screen", "trace", "addresses"),
+    *("graph", "audit", "query", "export"),
 )
 app.add_typer(
     _group(

@@ -76,16 +76,25 @@ def remove(
         str | None,
         typer.Option(metavar="DATE", help="All earlier transactions that training does not need."),
     ] = None,
+    tags: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="The tags of one list, by its file's name.")
+    ] = None,
 ) -> None:
-    """Remove transactions, their labels, or a feature from the graph."""
+    """Remove transactions, their labels, a feature or a list's tags from the graph."""
     import getpass
 
     from cypher.dates import span
     from etl.files.cells import key_of
-    from etl.load import labelling, removing
+    from etl.load import labelling, removing, tagging
     from etl.tables import counted
     from flows.workspace import open_graph
 
+    if tags is not None:
+        if transactions or step or labels or column or before:
+            raise TxsiftError("--tags removes a list of addresses; give it by itself.")
+        with open_graph(context.obj) as graph:
+            print(f"Removed {counted(tagging.remove_tags(graph, tags), 'tag')}.")
+        return
     if before is not None:
         if transactions or step or labels or column:
             raise TxsiftError("--before removes by date; give it by itself.")

@@ -48,4 +48,8 @@ def _shown(cell: object) -> str:
         return f"{cell:,.3f}"
     if type(cell) is int:
         return f"{cell:,}"
-    return "".join(char if char.isprintable() else " " for char in str(cell))
+    return printable(str(cell))
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -42,8 +42,9 @@ def demo(context: typer.Context, as_json: JsonFlag = False) -> None:
 
     def simulate() -> None:
         from etl.simulate import simulate_export
+        from etl.simulate.formats import write_tags
 
-        simulate_export(workspace / "simulated")
+        write_tags(workspace / "simulated", simulate_export(workspace / "simulated"))
 
     settings = context.obj.model_copy(update=own)
     result = run_pipeline(
@@ -89,7 +90,7 @@ def serve(
         bool, typer.Option("--follow", help="Also look for new blocks every two minutes.")
     ] = False,
 ) -> None:
-    """Serve the Prefect deployments: ingest, scrape, follow, train, pipeline and the monitor."""
+    """Serve the Prefect deployments: ingest, scrape, follow, screen, train, pipeline, monitor."""
     from flows.orchestration import deployments
 
     if not re.fullmatch(r"[\w-]+", name):

@@ -104,7 +104,7 @@ def _parsed(key: str, text: str, own: bool) -> object:
                 f"{key} must be a whole number from 1 to {LIMITS[key]:,}, not {text!r}."
             )
         return int(text)
-    if key in ("id", "tx", "hash", "address"):
+    if key in ("id", "tx", "hash", "address", "to"):
         return text
     try:
         return json.loads(text, parse_int=lambda digits: _within_64_bits(key, int(digits)))
@@ -171,19 +171,11 @@ def _readable(row: Mapping[str, Any], window_days: int | None) -> dict[str, obje
 
 
 def _write_csv(columns: list[str], rows: Rows, out: Path | None) -> None:
-    import pandas as pd
-
     from cypher.support.files import whole
-    from ml.runs.alerts import as_text
+    from cypher.support.spreadsheets import csv_text
 
-    # As objects, so that satoshis beside a blank stay integers and -1 stays a number.
-    table = pd.DataFrame([[_cell(row[key]) for key in columns] for row in rows], dtype=object)
-    table = table.reindex(columns=range(len(columns)))
-    for column in range(len(columns)):
-        if (text := table[column].map(lambda cell: isinstance(cell, str))).any():
-            table.loc[text, column] = as_text(table.loc[text, column])
-    header = list(as_text(pd.Series(columns)))
-    content = table.to_csv(header=header, index=False, lineterminator="\n")
+    cells = [[_cell(row[key]) for key in columns] for row in rows]
+    content = csv_text([columns, *cells], len(columns))
     if out is None:
         sys.stdout.write(content)
         return

@@ -11,9 +11,10 @@ from cypher import HOPS
 from cypher.errors import TxsiftError
 from etl.options import HELP, ContextOptions, LoadOptions
 from flows.cli.checks import check_step
-from flows.cli.load_options import As, DryRun, Keep, Only, Replace
+from flows.cli.load_options import As, Category, DryRun, Keep, Name, Only, Replace
 from flows.cli.options import RunModel, WindowDays
 from flows.cli.output import PARTIAL, JsonFlag, print_json
+from flows.cli.server_options import Esplora, Node, Rate
 
 if TYPE_CHECKING:
     from etl.load.summary import LoadResult
@@ -22,18 +23,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
-
-
-Esplora = Annotated[
-    str | None, typer.Option(metavar="URL", help="An Esplora's API (or TXSIFT_ESPLORA_URL).")
-]
-Node = Annotated[
-    str | None, typer.Option(metavar="URL", help="Bitcoin Core's RPC (or TXSIFT_NODE_URL).")
-]
-Rate = Annotated[
-    str | None,
-    typer.Option(help="Such as 5/s, 700/hour or none. Default: the server's known limit."),
-]
 
 
 @app.command()
@@ -58,6 +47,8 @@ def fetch(
 def load(
     context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(help="Folders, archives or single files.")],
+    category: Category = None,
+    name: Name = None,
     kind: As = None,
     only: Only = None,
     replace: Replace = False,
@@ -66,10 +57,10 @@ def load(
     window_days: WindowDays = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Load Elliptic files, exports, blocks, hash lists, labels or features, then derive."""
+    """Load Elliptic files, exports, blocks, hash lists, labels, features or lists of addresses."""
     from flows.workspace import loading
 
-    options = LoadOptions(window_days, kind, only, replace, keep, dry_run)
+    options = LoadOptions(window_days, kind, only, replace, keep, dry_run, category, name)
     _print_load(loading.load(context.obj, paths, options), as_json)
 
 
@@ -78,7 +69,9 @@ def scrape(
     context: typer.Context,
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="Lists of hashes, such as Result.csv. Default: the graph's hashes."),
+        typer.Argument(
+            help="Lists of hashes or addresses, or addresses. Default: the graph's hashes."
+        ),
     ] = None,
     esplora: Esplora = None,
     node: Node = None,

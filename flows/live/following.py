@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
 NO_RUN = (
-    "There is no saved run, so blocks are only loaded. They are scored after `txsift ml train`."
+    "There is no saved run, so only the rules raise alerts. Blocks are scored after "
+    "`txsift ml train`."
 )
 
 
@@ -92,15 +93,16 @@ def score_and_issue(
     model: str | None = None,
 ) -> list[str]:
     """Deal with all that was followed and has no score yet. Returns warnings."""
-    if not saved_runs(settings.runs):
-        return [NO_RUN]
+    run = Run.open(settings.runs, model=model) if saved_runs(settings.runs) else None
+    warnings = [] if run else [NO_RUN]
     if (since := graph.read("blocks/next")[0]["since"]) is None or not graph.steps():
-        return []
-    run = Run.open(settings.runs, model=model)
-    with open_store(graph, settings.scratch) as store:
-        summary = score_new(graph, store, run, store.steps, since)
-    new, path = state.issue(graph, run, run.main.rule.per_step, since)
-    result["scored"] += summary["transactions"]
+        return warnings
+    if run:
+        with open_store(graph, settings.scratch) as store:
+            summary = score_new(graph, store, run, store.steps, since)
+        result["scored"] += summary["transactions"]
+        warnings = summary["warnings"]
+    new, path = state.issue(graph, run, run.main.rule.per_step if run else None, since)
     result["alerts"] += len(new.keys)
     result["files"] += [str(path)] if path else []
-    return summary["warnings"]
+    return warnings

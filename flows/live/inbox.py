@@ -127,7 +127,12 @@ def _load(
         leave_out(graph, tables)
         labelled = set(tables.column("SELECT id FROM corrections WHERE label IS NOT NULL"))
         complete = False
-        if graph.steps() or column("steps") or column("chain", "hash"):
+        if (
+            graph.steps()
+            or (tables.lists and not tables.given)
+            or column("steps")
+            or column("chain", "hash")
+        ):
             result = load(graph, tables, LoadOptions(window_days))
             log.info("%s", "\n".join(describe(result)))
             complete = not result["rows_without_transaction"]

@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field, ValidationError
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Rows
 from cypher.support.files import whole
+from cypher.support.spreadsheets import as_text
 from flows.live.inbox import Deliveries
 from flows.settings import Settings
 from ml.runs import Run
-from ml.runs.alerts import as_text
 from ml.scoring.issuing import NewAlerts, write_new
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,8 @@ class Memory(BaseModel, serialize_by_alias=True):
     # new, so it leaves each alone unless it grows.
     history: dict[int, int] = {}
     issued: list[str] = []  # each alert's hash, or else its id
-    issued_per_step: dict[int, int] = {}
+    issued_per_step: dict[int, int] = {}  # the model's
+    by_rule: list[str] = []  # those of `issued` that a rule raised
     outgoing: str | None = None  # the path in alerts/ at which the draft is to be published
 
 
@@ -60,7 +61,7 @@ class MonitorState:
             draft.write_text(self.memory.model_dump_json(), "utf-8")
 
     def issue(
-        self, graph: Graph, run: Run, budget: int | None, since: int = 0
+        self, graph: Graph, run: Run | None, budget: int | None, since: int = 0
     ) -> tuple[NewAlerts, Path | None]:
         """Publish the graph's new alerts from time `since` on."""
         memory, path = self.memory, None
@@ -76,6 +77,7 @@ class MonitorState:
             )
             if new.keys:
                 memory.issued += new.keys
+                memory.by_rule += new.by_rule
                 memory.issued_per_step = new.issued_per_step
                 path = self._send("")
             if new.settled:
@@ -97,8 +99,11 @@ class MonitorState:
                 frame.assign(id=as_text(frame["id"])).to_csv(draft, index=False)
             hashes = set(frame["hash"])
             memory.issued = [key for key in memory.issued if key not in hashes]
-            steps = Counter(tx["step"] for tx in gone)
-            memory.issued_per_step = dict(Counter(memory.issued_per_step) - steps)
+            by_rule = hashes.intersection(memory.by_rule)
+            memory.by_rule = [key for key in memory.by_rule if key not in by_rule]
+            counts = Counter(memory.issued_per_step)
+            counts.subtract(tx["step"] for tx in gone if tx["hash"] not in by_rule)
+            memory.issued_per_step = {step: max(count, 0) for step, count in counts.items()}
             self._send("withdrawn/")
         return len(gone)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from etl.load.summary import LoadResult
+from flows.investigation.screening import Screened
 from ml.evaluation.results import Evaluation
 from ml.report import metric_tables
 
@@ -52,10 +53,19 @@ def alerts(scores: Path) -> None:
     """The highest alerts of a CSV that ml.scoring wrote."""
     with scores.open(encoding="utf-8", newline="") as file:
         raised = (row for row in csv.DictReader(file) if row["alert"] == "1")
-        top = heapq.nlargest(TOP_ALERTS, raised, lambda row: float(row["score"]))
+        top = heapq.nlargest(TOP_ALERTS, raised, lambda row: float(row["score"] or "inf"))
     shown = ("id", "step", "time", "amount_btc", "reasons")
-    rows = [{"score": float(r["score"]), **{k: r[k] for k in shown if r[k]}} for r in top]
+    rows = [{"score": float(r["score"] or "nan"), **{k: r[k] for k in shown if r[k]}} for r in top]
     table("alerts", f"The highest alerts in `{scores.name}`", rows)
+
+
+def screened(results: Iterable[Screened]) -> None:
+    rows = [
+        {"id": one.id, "decision": one.decision, "score": one.score}
+        | {"reasons": "; ".join(one.reasons), "notes": "; ".join(one.remarks)}
+        for one in sorted(results, key=lambda one: one.alert is False)
+    ]
+    table("screened", "The decision on each, alerts and unknown ones first", rows)
 
 
 def _cell(value: object) -> object:

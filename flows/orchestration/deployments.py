@@ -1,4 +1,4 @@
-"""The six deployments, served from this process."""
+"""The seven deployments, served from this process."""
 
 import asyncio
 import os
@@ -25,13 +25,13 @@ def serve(settings: Settings, name: str, every: timedelta | None, following: boo
         from prefect.types.entrypoint import EntrypointType
 
         from flows.monitor import monitor
-        from flows.pipeline import follow, ingest, pipeline, scrape, train
+        from flows.pipeline import follow, ingest, pipeline, scrape, screen, train
 
         await_graph()
         api.await_ready()
         # One at a time: training needs all the cores, and a graph that does not change under it.
         runner = Runner(f"txsift-{name}", limit=1)
-        flows: list[Any] = [ingest, scrape, train, pipeline, monitor, follow]
+        flows: list[Any] = [ingest, scrape, train, pipeline, monitor, follow, screen]
         schedules = {monitor.name: every, follow.name: FOLLOW_EVERY if following else None}
         for flow in flows:
             runner.add_deployment(

@@ -1,4 +1,4 @@
-"""The tasks that fill the graph and count it. Each opens the graph anew, so that it can retry."""
+"""The tasks that fill the graph and read it. Each opens the graph anew, so that it can retry."""
 
 import logging
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from pathlib import Path
 
 from cypher import counts
 from cypher.errors import TxsiftError
+from etl.files.subjects import subjects
 from etl.load.summary import LoadResult, describe
 from etl.options import ContextOptions, LoadOptions
 from etl.scrape import ScrapeError, ScrapeResult
+from flows.investigation.screening import Screened, screen_all
 from flows.live import following
 from flows.live.following import FollowResult
 from flows.orchestration.retries import retried_task
@@ -56,6 +58,14 @@ def follow(
     return following.follow(
         settings, server, start, once=True, window_days=window_days, model=model
     )
+
+
+@retried_task
+def screen(
+    settings: Settings, wanted: Sequence[str], hops: int, budget: int, model: str | None
+) -> list[Screened]:
+    starts = subjects([text.strip() for text in wanted])
+    return list(screen_all(settings, starts, settings.scrape_server(), hops, budget, model))
 
 
 @retried_task

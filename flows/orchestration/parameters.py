@@ -12,7 +12,7 @@ from annotated_types import Interval
 from pydantic import BeforeValidator, Field
 
 from cypher import HOPS
-from etl.options import HELP, Kind
+from etl.options import HELP, MOST_TRACE_HOPS, Kind
 from flows.train_options import expand_options
 
 # A path that is pasted into a form often brings a space or a line break with it.
@@ -25,7 +25,7 @@ Paths = Annotated[
 ]
 HashLists = Annotated[
     list[PastedPath] | None,
-    Field(description="Lists of hashes, such as Result.csv. By default, the graph's own hashes."),
+    Field(description="Lists of hashes or addresses. By default, the graph's own hashes."),
 ]
 WindowDays = Annotated[
     int | None,
@@ -33,6 +33,8 @@ WindowDays = Annotated[
 ]
 As = Annotated[Kind | None, Field(description=HELP["kind"])]
 Only = Annotated[PastedPath | None, Field(description=HELP["only"])]
+Category = Annotated[str | None, Field(description=HELP["category"])]
+Name = Annotated[str | None, Field(description=HELP["name"])]
 Replace = Annotated[bool, Field(description=HELP["replace"])]
 Keep = Annotated[bool, Field(description=HELP["keep"])]
 DryRun = Annotated[bool, Field(description=HELP["dry_run"])]
@@ -40,6 +42,9 @@ Labelled = Annotated[bool, Field(description="Scrape only transactions that have
 Totals = Annotated[bool, Field(description="Also get addresses' lifetime totals (Esplora only).")]
 Hops = Annotated[int, Field(ge=0, le=HOPS, description=HELP["hops"])]
 Budget = Annotated[int, Field(ge=0, description=HELP["budget"])]
+Subjects = Annotated[list[str], Field(min_length=1, description=HELP["subjects"])]
+TraceHops = Annotated[int, Field(ge=1, le=MOST_TRACE_HOPS, description=HELP["trace_hops"])]
+TraceBudget = Annotated[int, Field(ge=0, description=HELP["trace_budget"])]
 Start = Annotated[int | str | None, Field(description=HELP["start"])]
 RunModel = Annotated[
     str | None, Field(description="If the current run is of your own model, its MODULE:CLASS.")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def load(settings: Settings, paths: Sequence[Path], options: LoadOptions) -> LoadResult:
     with staged(settings.scratch) as tables:
         # First, so that a faulty file is refused without waiting for Neo4j.
-        read_all(paths, tables, options.kind, options.only)
+        read_all(paths, tables, options.kind, options.only, options.category, options.name)
         with open_graph(settings) as graph:
             return etl.load.load(graph, tables, options)
 

@@ -58,6 +58,7 @@ def measure(graph: Graph, store: Store, tested: Tested) -> Evaluation:
         "periods": metrics.periods(rows, store.steps) if temporal and has_test else [],
         "address_coverage": _coverage(rows),
         "with_addresses": metrics.summarise(with_addresses) if len(with_addresses) else None,
+        "untagged_senders": metrics.untagged(rows, store.tagged_senders(graph)),
         "budgets": metrics.at_budgets(rows, _budgets(rows, budget)),
         "calibration": metrics.calibration(rows) if probabilities and not positives_only else None,
         "validation": validation,

@@ -148,6 +148,7 @@ def backtest(
         "per_step": metrics.per_step(at_delay),
         "periods": metrics.periods(at_delay, store.steps),
         "with_addresses": metrics.summarise(with_addresses) if len(with_addresses) else None,
+        "untagged_senders": metrics.untagged(at_delay, store.tagged_senders(graph)),
         "comparison": [],
         "budgets": metrics.at_budgets(at_delay, budgets),
         "delay_steps": sorted(map(int, at_every_delay["step"].unique())),

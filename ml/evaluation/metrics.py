@@ -160,6 +160,12 @@ def _wilson(hits: int, trials: int) -> list[float]:
     return [min(max((hits + z**2 / 2 + side) / (trials + z**2), 0), 1) for side in (-reach, reach)]
 
 
+def untagged(rows: pd.DataFrame, tagged_senders: pd.DataFrame) -> Summary | None:
+    """Without the senders that had a tag at the time, if there are any: a rule finds those."""
+    was_tagged = rows["id"].isin(tagged_senders.index[tagged_senders["was_tagged"].astype(bool)])
+    return summarise(rows[~was_tagged]) if was_tagged.any() else None
+
+
 def per_step(rows: pd.DataFrame) -> list[StepSummary]:
     return [{"step": cast(int, step), **summarise(part)} for step, part in rows.groupby("step")]
 

@@ -114,6 +114,7 @@ class Performance(Summary):
     per_step: list[StepSummary]
     periods: list[PeriodSummary]
     with_addresses: Summary | None
+    untagged_senders: Summary | None  # those that had no tag at the time, if any other had one
     budgets: list[BudgetMetrics]
     comparison: list[ModelSummary]
 

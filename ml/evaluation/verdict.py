@@ -53,8 +53,13 @@ def verdict(result: Evaluation) -> list[str]:
 
 
 def caveats(result: Performance) -> list[str]:
-    """What seeds, the time of scoring and earlier looks do to the figures."""
+    """What tags, seeds, the time of scoring and earlier looks do to the figures."""
     sentences = []
+    if rest := result["untagged_senders"]:
+        found = "there are too few to tell"
+        if rest["enough"]:
+            found = f"it found {rest['tp']:,} of {rest['illicit']:,} (PR-AUC {rest['pr_auc']:.2f})"
+        sentences.append(f"A rule finds tagged senders. Of those with no tag at the time, {found}.")
     if (seeds := result["seeds"]) and (spread := seeds["rates"].get("pr_auc")):
         sentences.append(
             f"Those figures are of the first of {len(seeds['seeds'])} seeds. Over all of them, "

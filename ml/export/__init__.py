@@ -11,6 +11,7 @@ from cypher import context
 from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
+from cypher.investigate.tag_labels import TagLabel, tag_labels
 from cypher.step_ranges import until_of
 from cypher.support.threads import each_step
 from ml import splits
@@ -30,8 +31,12 @@ def feature_names(graph: Graph) -> tuple[str, ...]:
 
 def labels(graph: Graph) -> pd.DataFrame:
     """`id`, `step`, `row` and `label` of the labelled transactions, in file order."""
-    rows = _frame(graph.read("export/labels")[0]["rows"], _LABEL_TYPES)
-    return rows.sort_values(["row", "step", "id"], ignore_index=True)
+    return _labels(graph, tag_labels(graph))
+
+
+def _labels(graph: Graph, from_tags: list[TagLabel]) -> pd.DataFrame:
+    rows = graph.read("export/labels")[0]["rows"] + [list(one[:4]) for one in from_tags]
+    return _frame(rows, _LABEL_TYPES).sort_values(["row", "step", "id"], ignore_index=True)
 
 
 def label_history(graph: Graph) -> LabelHistory:
@@ -39,8 +44,9 @@ def label_history(graph: Graph) -> LabelHistory:
     if (window_days := graph.window_days) is None:
         return LabelHistory.undated(labels(graph))
     types = _LABEL_TYPES | {"known": "float64", "rank": "int64"}
-    records = _frame(graph.read("export/label_records")[0]["rows"], types)
-    return LabelHistory.dated(labels(graph), records, window_days)
+    from_tags, records = tag_labels(graph), graph.read("export/label_records")[0]["rows"]
+    records += [[*one[:5], -1] for one in from_tags if one.known is not None]
+    return LabelHistory.dated(_labels(graph, from_tags), _frame(records, types), window_days)
 
 
 def chosen_split(graph: Graph, history: LabelHistory, options: TrainOptions) -> splits.Split:
@@ -118,12 +124,17 @@ def subgraphs(
     return each_step(lambda step: subgraph(graph, step, scope, names), steps, threads=2)
 
 
-def arrivals(graph: Graph, hashes: Sequence[str], names: tuple[str, ...]) -> Arrivals:
+def arrivals(
+    graph: Graph,
+    hashes: Sequence[str],
+    names: tuple[str, ...],
+    unloaded: Sequence[context.Stored] = (),
+) -> Arrivals:
     """These transactions as they were on arrival, with the supplied columns `names`.
 
     Training, evaluation and live scoring all get their features from here.
     """
-    found = context.read(graph, hashes)
+    found = context.read(graph, hashes, unloaded=unloaded)
     columns = {step.step: list(step.features) for step in graph.steps()} if names else {}
     supplied = np.full((len(found.txs), len(names)), np.nan, np.float32)
     steps = np.array([tx.step for tx in found.txs], np.int64)

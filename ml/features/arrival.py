@@ -14,6 +14,7 @@ from cypher import HOPS, context
 from cypher.context import PARENTS, PAST_EDGES, Context, Stored
 from cypher.dates import DAY
 from ml.features.arrival_catalogue import ARRIVAL, ROLES
+from ml.features.arrival_owners import owner_features
 from ml.features.local import amounts
 from ml.features.walks import Values, ratio
 from ml.subgraph import AMOUNT_COLUMNS, TX_TYPES
@@ -48,7 +49,7 @@ def arrival_features(found: Context, supplied: pd.DataFrame) -> Arrivals:
     txs = _transactions(found.txs, family)
     columns = _own(found, txs)
     columns |= _parents(family) | _line(family) | _quick_chain(family)
-    columns |= _past(found, columns)
+    columns |= _past(found, columns) | owner_features(found)
     values = np.array([columns[name] for name in ARRIVAL], np.float32)
     senders = _keys([next(iter(context.ranked(tx.inputs)), None) for tx in family.members] + [None])
     addresses = {

@@ -3,7 +3,7 @@
 from cypher import HOPS
 from cypher.context import PAST_DAYS, PAST_EDGES, Depth
 from ml.features import local_catalogue
-from ml.features.feature import ADDRESS_PAST, ADDRESSES, AMOUNTS, ANCESTORS, Feature
+from ml.features.feature import ADDRESS_PAST, ADDRESSES, AMOUNTS, ANCESTORS, OWNERS, Feature
 from ml.features.local_catalogue import Entries, described
 
 ROLES = ("main_sender", "largest_receiver", "smallest_receiver")
@@ -135,6 +135,44 @@ _PAST: Entries = {
         "It moves {n} times the typical recent payment to WHO",
     ),
 }
+_COINJOIN: Entries = {"coinjoin": ("being a CoinJoin", "It is a CoinJoin", "It is no CoinJoin")}
+_WALLET: Entries = {
+    "coinjoin_nearness": (
+        "nearness of a CoinJoin among its ancestors",
+        "There is a CoinJoin among its near ancestors",
+        "There is no CoinJoin among its near ancestors",
+    ),
+    "wallet_addresses": (
+        "addresses of its wallet that it and its ancestors spend from",
+        "Its wallet is seen to have {n} sender{s}",
+    ),
+    "wallet_ancestors": (
+        "ancestors that its own wallet sent",
+        "Its own wallet sent {n} of its near ancestors",
+        "Its own wallet is not seen to have sent any of its near ancestors",
+    ),
+}
+# WHO is a kind of tag.
+_TAGS: Entries = {
+    "inputs": (
+        "share of its inputs from addresses with WHO",
+        "{percent} of its money is from addresses with WHO",
+        "None of its senders was known to have WHO",
+    ),
+    "outputs": (
+        "share of its outputs to addresses with WHO",
+        "{percent} of its money goes to addresses with WHO",
+        "None of its receivers was known to have WHO",
+    ),
+}
+_UPSTREAM_TAGS: Entries = {
+    "nearness": (
+        "nearness of an ancestor sent by an address with WHO",
+        "An address with WHO sent one of its near ancestors",
+        "No sender of its near ancestors was known to have WHO",
+    )
+}
+_TAG_KINDS = {"illicit_tag": "an illicit tag", "service_tag": "a service's tag"}
 
 
 def _about(prefix: str, who: str, entries: Entries) -> Entries:
@@ -166,6 +204,13 @@ _BY_NEED: list[tuple[Depth, list[Feature]]] = [
             described(ADDRESS_PAST, _about(role, f"its {role.replace('_', ' ')}", _PAST)),
         )
         for role in ROLES
+    ),
+    (Depth(0, False), described(OWNERS, _COINJOIN)),
+    (Depth(HOPS, False), described(OWNERS, _WALLET)),
+    *(
+        (Depth(hops, False), described(OWNERS, _about(prefix, who, entries)))
+        for prefix, who in _TAG_KINDS.items()
+        for hops, entries in ((0, _TAGS), (HOPS, _UPSTREAM_TAGS))
     ),
 ]
 FEATURES = tuple(feature for _, features in _BY_NEED for feature in features)

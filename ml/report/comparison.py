@@ -7,10 +7,10 @@ import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from cypher.support.files import whole
+from cypher.support.spreadsheets import as_text
 from ml.evaluation.metrics import TITLES
 from ml.experiments.comparing import Comparison, Estimate
 from ml.report.metric_tables import Rows, step_name
-from ml.runs.alerts import as_text
 
 FILES = ("comparison.md", "comparison.tex", "overall.csv", "by_step.csv")
 

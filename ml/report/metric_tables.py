@@ -53,6 +53,8 @@ def overall(result: Performance) -> Rows:
     covered = result["with_addresses"]
     if covered and covered["cases"] < result["cases"]:
         parts["with addresses"] = covered
+    if untagged := result["untagged_senders"]:
+        parts["senders without a tag"] = untagged
     return [
         {"on": name, **_row(part, result), "accuracy": part["accuracy"]}
         for name, part in parts.items()

@@ -11,12 +11,12 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from cypher.support.files import whole
+from cypher.support.spreadsheets import as_text
 from ml.evaluation.metrics import ENOUGH_CASES
 from ml.report.page import write_page
 from ml.reproduce import paper_tables
 from ml.reproduce.study import Study, in_parts
 from ml.runs import data_digest
-from ml.runs.alerts import as_text
 
 GUIDE = "papers.html"
 # A wheel carries the page beside this module; a checkout has it among the docs.

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from cypher.support.files import whole
+from cypher.support.spreadsheets import as_text
 from ml.outputs import check_file
 
 FIRST_COLUMNS = ["id", "step", "score", "alert"]
@@ -23,11 +24,3 @@ def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
             table.to_csv(file, header=not file.tell(), index=False, lineterminator="\n")
         if not file.tell():
             file.write(",".join(FIRST_COLUMNS) + "\n")
-
-
-def as_text(cells: pd.Series[str]) -> pd.Series[str]:
-    """An apostrophe before each cell that a spreadsheet would run as a formula."""
-    # The csv module would not quote a lone carriage return. And where a spreadsheet splits at
-    # semicolons or tabs, a cell starts after each of those too.
-    text = cells.astype("str").str.replace("\r", "\n")
-    return text.str.replace(r"(^|[;\t\n])(\s*[=+\-@])", r"\1'\2", regex=True)

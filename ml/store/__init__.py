@@ -15,6 +15,7 @@ from cypher.dates import bounds, span
 from cypher.derive import derive
 from cypher.errors import EmptyGraphError, TxsiftError
 from cypher.graph import Graph
+from cypher.investigate.tag_labels import TagLabel, tagged_senders
 from ml import export
 from ml.features.named import loaded_features
 from ml.splits.label_history import LabelHistory
@@ -112,7 +113,21 @@ class Store(Steps):
     def _with_labels(self, txs: pd.DataFrame, step: int) -> pd.DataFrame:
         return txs.assign(**read(self.folder / f"labels-{step}"))
 
-    def _write_txs(self, step: int, txs: pd.DataFrame) -> None:
+    def tagged_senders(self, graph: Graph) -> pd.DataFrame:
+        """TagLabel's fields by `id`, as they were when first asked for."""
+        return self.memo(
+            "tagged-senders",
+            lambda: pd.DataFrame(tagged_senders(graph), columns=TagLabel._fields).set_index("id"),
+        )
+
+    def _write_txs(self, graph: Graph, step: int, txs: pd.DataFrame) -> None:
+        if len(tagged := self.tagged_senders(graph)):
+            labels = tagged["label"][~tagged["has_label"]]
+            txs["label"] = txs["id"].map(labels).fillna(txs["label"]).astype("int64")
+        if self.is_sample:
+            others = txs["label"] == UNKNOWN
+            left_out = graph.read("arrivals/count", step=step)[0]["count"] - len(txs)
+            txs["weight"] = 1 + others * left_out / max(others.sum(), 1)
         write(self.folder / f"labels-{step}", txs[_LABELS])
         write(self.exported / f"txs-{step}", txs.drop(columns=_LABELS))
 
@@ -121,7 +136,7 @@ def _export(store: Store, graph: Graph, steps: list[int]) -> None:
     for subgraph in export.subgraphs(graph, steps, store.scope, store.feature_names):
         step, txs = subgraph.step, subgraph.txs
         write(store.exported / f"subgraph-{step}", replace(subgraph, txs=txs.drop(columns=_LABELS)))
-        store._write_txs(step, txs.assign(has_addresses=subgraph.has_addresses))
+        store._write_txs(graph, step, txs.assign(has_addresses=subgraph.has_addresses))
         # Last, because this file says that the step is here.
         write(store.exported / f"named-{step}", loaded_features(subgraph))
 
@@ -135,7 +150,8 @@ def batches(graph: Graph, step: int) -> Iterator[list[str]]:
 def _export_arrivals(store: Store, graph: Graph, step: int) -> None:
     hashes = batches(graph, step)
     if store.is_sample:
-        hashes = graph.stream("arrivals/sample", BATCH, step=step, most=SAMPLE)
+        also = store.tagged_senders(graph).query("step == @step")["hash"].tolist()
+        hashes = graph.stream("arrivals/sample", BATCH, step=step, most=SAMPLE, also=also)
     frames = []
     # A step that holds only context still needs its empty batch.
     for number, some in enumerate(chain([next(hashes, [])], hashes)):
@@ -147,11 +163,7 @@ def _export_arrivals(store: Store, graph: Graph, step: int) -> None:
     positions = np.split(
         np.argsort(txs.index), np.cumsum([len(frame) for frame in frames[:-1]], dtype=int)
     )
-    if store.is_sample:
-        others = txs["label"] == UNKNOWN
-        left_out = graph.read("arrivals/count", step=step)[0]["count"] - len(txs)
-        txs["weight"] = 1 + others * left_out / max(others.sum(), 1)
-    store._write_txs(step, txs.reset_index(drop=True))
+    store._write_txs(graph, step, txs.reset_index(drop=True))
     write(store.exported / f"arrivals-{step}", positions)
 
 

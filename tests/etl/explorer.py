@@ -90,14 +90,25 @@ class Explorer(Site):
         self.esplora, self.core, self.addresses, self.batches = {}, {}, {}, []
         self.rpc_error = {"code": -5, "message": "No such mempool or blockchain transaction."}
         self.pruned, self.has_histories = False, True
-        self.txs, self.blocks, self.best = {}, {}, {}
+        self.txs, self.blocks, self.best, self.mempool = {}, {}, {}, {}
         self.add(txs)
 
     def add(self, txs):
         for tx in txs:
             self.txs[tx.hash] = tx
+            self.mempool.pop(tx.hash, None)
             self.esplora[tx.hash] = replies.encode(replies.esplora(tx))
             self.core[tx.hash] = replies.encode(replies.core(tx))
+
+    def broadcast(self, tx):
+        """As an unconfirmed transaction, for which a node gives no `prevout`."""
+        self.mempool[tx.hash] = tx
+        self.esplora[tx.hash] = replies.encode(replies.esplora(tx, confirmed=False))
+        raw = replies.core(tx)
+        del raw["blocktime"]
+        for coin in raw["vin"]:
+            del coin["prevout"]
+        self.core[tx.hash] = replies.encode(raw)
 
     def mine(self, blocks):
         """Make these the newest of the best chain. Each is a list of transactions of one time."""
@@ -123,8 +134,15 @@ class Explorer(Site):
                 return self._esplora_block(self.blocks[hash], *rest[1:])
             case ["block" | "block-height", *_]:
                 return 404, b"Block not found"
-            case ["address", address, "txs", "chain", last_seen]:
-                return self._history(address, last_seen) if self.has_histories else (405, b"")
+            case ["address", address, "txs", "chain", *last_seen]:
+                return self._history(address, *last_seen) if self.has_histories else (405, b"")
+            case ["address", address, "txs", "mempool"]:
+                return self._page(tx.hash for tx in _touching(self.mempool, address))
+            case ["tx", hash, "outspends"] if hash in self.esplora:
+                txs = self.txs | self.mempool
+                by = {c.index: h for h, t in txs.items() for c in t.inputs if c.parent.hash == hash}
+                numbers = range(len(txs[hash].outputs))
+                return 200, replies.encode([{"spent": n in by, "txid": by.get(n)} for n in numbers])
         *_, kind, name = urlsplit(request.path).path.split("/")
         if kind == "address":
             return 200, self.addresses.get(name) or replies.encode(replies.address_stats(name))
@@ -144,12 +162,16 @@ class Explorer(Site):
             del tx["status"]
         return (200, replies.encode(txs)) if txs else (404, b"start index out of range")
 
-    def _history(self, address, last_seen):
+    def _history(self, address, last_seen=None):
         """Newest first, from after `last_seen`. If that is unknown, the list is empty."""
-        txs = [t for t in self.txs.values() if address in {c.address for c in t.inputs + t.outputs}]
-        hashes = [tx.hash for tx in sorted(txs, key=lambda tx: tx.time)][::-1]
-        page = hashes[hashes.index(last_seen) + 1 :][:PAGE] if last_seen in hashes else []
-        return 200, b"[%b]" % b",".join(self.esplora[hash] for hash in page)
+        hashes = [tx.hash for tx in sorted(_touching(self.txs, address), key=lambda tx: tx.time)]
+        hashes = [None, *hashes[::-1]]
+        return self._page(
+            hashes[hashes.index(last_seen) + 1 :][:PAGE] if last_seen in hashes else []
+        )
+
+    def _page(self, hashes):
+        return 200, b"[%b]" % b",".join(self.esplora[hash] for hash in hashes)
 
     def _block_result(self, method, arguments):
         match method, *arguments:
@@ -179,6 +201,10 @@ class Explorer(Site):
         if found := self.core.get(call["params"][0]):
             return b'{"jsonrpc":"2.0","id":%d,"result":%b}' % (call["id"], found)
         return replies.encode({"id": call["id"], "result": None, "error": self.rpc_error})
+
+
+def _touching(txs, address):
+    return [tx for tx in txs.values() if address in {c.address for c in (*tx.inputs, *tx.outputs)}]
 
 
 class Downloads(Site):

@@ -54,14 +54,22 @@ def awkward():
 def _awkward_rows():
     """The rows that every source must stage for `awkward`, written out in full."""
     mined, other, split, late = (tx.hash for tx in awkward())
-    alice = [{"address": "1Alice", "value": 29_000_000}, {"address": "1Alice", "value": 57_000_000}]
-    miner, bob = [{"address": "1Miner", "value": 7}], [{"address": "bc1qbob", "value": 85_999_999}]
-    parents = [split, split, split, other]
+
+    def paid(*coins):
+        return [{"address": address, "value": value} for address, value in coins]
+
+    def spent(parent, coins, first=0):
+        return [coin | {"parent": parent, "index": at} for at, coin in enumerate(coins, first)]
+
+    reward, fees = paid((None, 5_000_000_000), (None, 0)), paid((None, 100_000_001), ("1Miner", 7))
+    parts = paid(("1Alice", 29_000_000), ("1Alice", 57_000_000), (None, 1_000), (None, 0))
+    whole, gathered = spent(mined, reward[:1]), spent(split, parts[:3]) + spent(other, fees[1:], 1)
+    parents, bob = [split, split, split, other], paid(("bc1qbob", 85_999_999))
     return [
-        (mined, START, 5_000_000_000, 0, 250, 0, 2, [], [], []),
-        (other, START + DAY, 100_000_008, 0, 250, 0, 2, [], [], miner),
-        (split, START + 2 * DAY, 86_001_000, 4_913_999_000, 250, 1, 4, [mined], [], alice),
-        (late, START + 15 * DAY, 85_999_999, 1008, 250, 4, 1, parents, alice + miner, bob),
+        (mined, START, 5_000_000_000, 0, 250, 0, 2, [], [], reward),
+        (other, START + DAY, 100_000_008, 0, 250, 0, 2, [], [], fees),
+        (split, START + 2 * DAY, 86_001_000, 4_913_999_000, 250, 1, 4, [mined], whole, parts),
+        (late, START + 15 * DAY, 85_999_999, 1008, 250, 4, 1, parents, gathered, bob),
     ]
 
 
@@ -82,7 +90,8 @@ def esplora(tx, confirmed=True):
         return {**kind, "scriptpubkey_address": coin.address, "value": coin.value}
 
     inputs = [
-        {"txid": c.parent.hash, "prevout": output(c), "is_coinbase": False, "scriptsig": "cd" * 107}
+        {"txid": c.parent.hash, "vout": c.index, "prevout": output(c), "is_coinbase": False}
+        | {"scriptsig": "cd" * 107}
         for c in tx.inputs
     ]
     return {
@@ -116,7 +125,7 @@ def core(tx, spelling="address"):
             script["address"] = coin.address
         return {"value": Decimal(coin.value).scaleb(-8), "scriptPubKey": script}
 
-    inputs = [{"txid": coin.parent.hash, "prevout": output(coin)} for coin in tx.inputs]
+    inputs = [{"txid": c.parent.hash, "vout": c.index, "prevout": output(c)} for c in tx.inputs]
     return {
         "txid": tx.hash,
         "size": tx.size,
@@ -165,7 +174,14 @@ def bitcoin_etl(tx, number=int):
         "block_number": number(height(tx)),
         "block_timestamp": tx.time,
         "is_coinbase": not tx.inputs,
-        "inputs": [{**coin_fields(c), "spent_transaction_hash": c.parent.hash} for c in tx.inputs],
+        "inputs": [
+            {
+                **coin_fields(c),
+                "spent_transaction_hash": c.parent.hash,
+                "spent_output_index": number(c.index),
+            }
+            for c in tx.inputs
+        ],
         "outputs": [coin_fields(coin) for coin in tx.outputs],
     }
 

@@ -8,5 +8,5 @@ RETURN collect([
   CASE WHEN $whole THEN [(t)-[edge:OUT]->(a) | [a.address, coalesce(edge.value, 0)]] ELSE [] END,
   CASE WHEN $whole THEN t.features END,
   CASE WHEN t:Illicit THEN 1 WHEN t:Licit THEN 0 ELSE -1 END, t.corrected IS NOT NULL, t.hops,
-  t.history IS NOT NULL
+  t.history IS NOT NULL, t.coinjoin IS NOT NULL
 ]) AS rows

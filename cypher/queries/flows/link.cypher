@@ -3,14 +3,17 @@
 UNWIND $ids AS id
 MATCH (t:Tx {id: id})
 CALL (t) {
-  UNWIND t.spends AS key
-  OPTIONAL MATCH (parent:Tx {hash: key}) RETURN key, parent
+  WITH t.spends AS spends, t.spent AS spent, t.spent_outputs AS outputs
+  UNWIND range(0, coalesce(size(spends), 0) - 1) AS i
+  OPTIONAL MATCH (parent:Tx {hash: spends[i]})
+  RETURN spends[i] AS key, parent, nullIf(spent[i], -1) AS value, nullIf(outputs[i], '') AS outputs
   UNION ALL
   UNWIND t.parents AS key
   OPTIONAL MATCH (parent:Tx {id: key})
   WITH key, parent WHERE NOT coalesce(coalesce(parent.hash, key) IN t.spends, false)
-  RETURN key, parent
+  RETURN key, parent, null AS value, null AS outputs
 }
-FOREACH (_ IN CASE WHEN parent IS NOT NULL THEN [1] END | CREATE (parent)-[:FLOWS_TO]->(t))
+FOREACH (_ IN CASE WHEN parent IS NOT NULL THEN [1] END |
+  CREATE (parent)-[:FLOWS_TO {value: value, outputs: toIntegerList(split(outputs, ','))}]->(t))
 FOREACH (_ IN CASE WHEN parent IS NULL THEN [1] END |
   CREATE (:TxsiftAwaited {parent: right(key, 16), child: id}))

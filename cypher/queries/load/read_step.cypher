@@ -10,7 +10,7 @@ RETURN s.file_columns AS file_columns, s.own_columns AS own_columns, COLLECT {
   }
   RETURN t {
     .id, .row, .hash, .time, .value, .fee, .size, .input_count, .output_count, .corrected,
-    .label_known, .height, .hops, .history, .context, .features, .parents, .spends,
+    .label_known, .height, .hops, .history, .context, .coins, .coinjoin, .features, .parents, .spends,
     label: CASE WHEN t:Illicit THEN 1 WHEN t:Licit THEN 0 END,
     edges: [(t)-[edge:IN|OUT]-(a:Add) | [a.address, edge:IN, edge.value]]
   }

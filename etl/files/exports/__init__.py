@@ -57,7 +57,8 @@ def _warn_if_no_address(entry: Entry, batches: Iterable[pa.Table]) -> Iterator[p
     for batch in batches:
         count += len(batch)
         has_address = has_address or any(
-            len(pc.list_flatten(batch[side])) for side in ("inputs", "outputs")
+            pc.count(pc.struct_field(pc.list_flatten(batch[side]), "address")).as_py()
+            for side in ("inputs", "outputs")
         )
         yield batch
     if count and not has_address:

@@ -39,6 +39,7 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
     is_coinbase = np.asarray(column("is_coinbase").fill_null(False))
     _require((is_coinbase == (inputs.counts == 0)) & (outputs.counts > 0))
     _require(is_coinbase | (inputs.totals >= outputs.totals))
+    _require(outputs.are_in_order())
     parents = _lower_case_hashes(inputs.field("spent_transaction_hash"))
     return pa.table(
         {
@@ -51,8 +52,10 @@ def _rows(batch: pa.Table, lines: Sequence[int], aws: bool) -> pa.Table:
             "input_count": inputs.counts,
             "output_count": outputs.counts,
             "spends": inputs.lists(parents, parents.is_valid()),
-            "inputs": inputs.addresses_and_satoshis(check_scripts=False),
-            "outputs": outputs.addresses_and_satoshis(check_scripts=True),
+            "inputs": inputs.as_rows(
+                False, parent=parents, index=inputs.numbers("spent_output_index")
+            ),
+            "outputs": outputs.as_rows(check_scripts=True),
             "line": np.asarray(lines),
         }
     )
@@ -106,7 +109,16 @@ class _Coins:
     def field(self, name: str) -> pa.Array:
         return pc.struct_field(self.coins, name)
 
-    def addresses_and_satoshis(self, check_scripts: bool) -> pa.Array:
+    def numbers(self, name: str) -> pa.Array:
+        given = self.field(name) if name in self.coins.type.names else pa.nulls(len(self.coins))
+        return given.cast("uint32").cast("int64")
+
+    def are_in_order(self) -> bool:
+        falls = np.diff(np.asarray(self.numbers("index").fill_null(0))) < 0
+        return not (falls & (np.diff(self.tx_indices) == 0)).any()
+
+    def as_rows(self, check_scripts: bool, **more: pa.Array) -> pa.Array:
+        """Each coin's address or null, its satoshis, and `more`."""
         if self.aws:
             address = self.field("address")
         else:
@@ -125,8 +137,11 @@ class _Coins:
         if check_scripts and "script_hex" in self.coins.type.names:
             scripts = self.field("script_hex").filter(has_none).cast(pa.string())
             _require(not pc.match_substring_regex(scripts, chain.SCRIPT_WITH_ADDRESS).true_count)
-        paid = pa.StructArray.from_arrays([address, self.values], ["address", "value"])
-        return self.lists(paid, pc.invert(has_none))
+        address = pc.if_else(has_none, None, address.cast(pa.string()))
+        coins = pa.StructArray.from_arrays(
+            [address, self.values, *more.values()], ["address", "value", *more]
+        )
+        return self.lists(coins, coins.is_valid())
 
     def lists(self, values: pa.Array, keep: pa.Array) -> pa.Array:
         """For each transaction, the list of its coins' `values` where `keep` holds."""

@@ -38,8 +38,10 @@ def _parse_options(number: pa.DataType) -> pyarrow.json.ParseOptions:
         "block_number": number,
         "size": number,
         "is_coinbase": pa.bool_(),
-        "inputs": pa.list_(pa.struct({**coin, "spent_transaction_hash": text})),
-        "outputs": pa.list_(pa.struct({**coin, "script_hex": text})),
+        "inputs": pa.list_(
+            pa.struct({**coin, "spent_transaction_hash": text, "spent_output_index": number})
+        ),
+        "outputs": pa.list_(pa.struct({**coin, "script_hex": text, "index": number})),
     }
     return pyarrow.json.ParseOptions(pa.schema(fields), unexpected_field_behavior="ignore")
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from cypher.errors import InputError
+from cypher.investigate.coins import Input, Output
 from etl import chain
 from etl.files.entries import Entry
 
@@ -36,7 +37,9 @@ class ExportedCoin(msgspec.Struct, gc=False):
     type: str | None = None
     addresses: list[chain.Address] | None = None
     address: chain.Address | None = None  # in AWS's layout
+    index: chain.Size | None = None
     spent_transaction_hash: str | None = None
+    spent_output_index: chain.Size | None = None
     script_hex: str | None = None  # on an input, the unlocking script, which names no address
 
 
@@ -72,9 +75,14 @@ def transaction(tx: ExportedTransaction, aws: bool) -> chain.Transaction:
         tx.hash,
         seconds(tx.block_timestamp),
         tx.size,
-        [coin.spent_transaction_hash for coin in inputs if coin.spent_transaction_hash],
-        [_address_and_satoshis(coin, aws, None) for coin in inputs],
-        [_address_and_satoshis(coin, aws, coin.script_hex) for coin in tx.outputs],
+        [
+            Input(*_output(coin, aws, None), coin.spent_transaction_hash, coin.spent_output_index)
+            for coin in inputs
+        ],
+        [
+            _output(coin, aws, coin.script_hex)
+            for coin in sorted(tx.outputs, key=lambda coin: coin.index or 0)
+        ],
         tx.block_number,
     )
 
@@ -93,9 +101,7 @@ def _not_in_satoshis(coin: ExportedCoin) -> ValueError:
     )
 
 
-def _address_and_satoshis(
-    coin: ExportedCoin, aws: bool, script_hex: str | None
-) -> chain.AddressAndSatoshis:
+def _output(coin: ExportedCoin, aws: bool, script_hex: str | None) -> Output:
     """AWS gives one address and an amount in BTC; the others give a list, and satoshis."""
     if coin.value is None:
         raise ValueError(
@@ -104,10 +110,10 @@ def _address_and_satoshis(
         )
     if aws and 0 <= coin.value <= chain.SUPPLY:
         address = chain.real_address(coin.type, [coin.address] if coin.address else [], script_hex)
-        return address, round(coin.value * chain.COIN)
+        return Output(address, round(coin.value * chain.COIN))
     if coin.address or not coin.value.is_integer():
         raise _not_in_satoshis(coin)
-    return chain.real_address(coin.type, coin.addresses or (), script_hex), int(coin.value)
+    return Output(chain.real_address(coin.type, coin.addresses or (), script_hex), int(coin.value))
 
 
 def seconds(time: object) -> int:

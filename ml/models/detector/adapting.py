@@ -43,7 +43,7 @@ def _ages(rows: pd.DataFrame) -> NDArray[np.int64]:
         ages[step], held = age, held + count
         if held >= PERIOD_CASES:
             age, held = age + 1, 0
-    return rows["step"].map(ages).to_numpy(np.int64)
+    return np.asarray(rows["step"].map(ages), np.int64)
 
 
 def _loss_of_skill(

@@ -1,0 +1,1 @@
+"""Tags, wallets, tracing and the rules that need no model (docs/explanation/tracing.md)."""

@@ -1,0 +1,87 @@
+"""Wallets: the addresses that have been spent together, CoinJoins apart.
+
+Only a wallet of two addresses or more has nodes. When wallets merge, the smaller ones move.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import batched
+from typing import NamedTuple
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from cypher.graph import Run
+
+BATCH = 20_000
+
+
+class Spent(NamedTuple):
+    """Two or more addresses that one transaction spends from."""
+
+    time: int
+    addresses: Sequence[str]
+
+
+class _Part(NamedTuple):
+    """A stored wallet, or an address that is in none and so has no `node`."""
+
+    size: int
+    id: str
+    node: str | None
+    categories: frozenset[str]
+
+
+def join(run: Run, spends: Sequence[Spent]) -> None:
+    """Merge the wallets of addresses that were spent together. Doing so again changes nothing."""
+    addresses = list(dict.fromkeys(address for one in spends for address in one.addresses))
+    if not addresses:
+        return
+    [found] = run("wallets/read", addresses=addresses)
+    tagged = {address: frozenset(categories) for address, categories in found["tagged"]}
+    parts = {a: _Part(1, a, None, tagged.get(a, frozenset())) for a in addresses}
+    since: dict[str, int] = {}
+    for node, id, size, categories, members in found["wallets"]:
+        parts |= dict.fromkeys(dict(members), _Part(size, id, node, frozenset(categories)))
+        since |= members
+    sets = DisjointSet(parts.values())
+    for _, (first, *others) in spends:
+        for address in others:
+            sets.merge(parts[first], parts[address])
+    times = defaultdict[_Part, int](int)
+    for time, spent in spends:
+        root = sets[parts[spent[0]]]
+        if len({parts[address] for address in spent}) > 1:
+            times[root] = max(times[root], time, *(since.get(address, 0) for address in spent))
+    _write(run, [(time, sorted(sets.subset(root), key=_by_size)) for root, time in times.items()])
+
+
+def _by_size(part: _Part) -> tuple[int, str]:
+    return -part.size, part.id
+
+
+def _write(run: Run, merges: Iterable[tuple[int, list[_Part]]]) -> None:
+    new, grown, recheck = list[object](), list[object](), list[_Part]()
+    for time, parts in merges:
+        lone = [part.id for part in parts if not part.node]
+        row = {
+            "id": min(part.id for part in parts),
+            "size": sum(part.size for part in parts),
+            "time": time,
+            "addresses": lone,
+            "tagged": [part.id for part in parts if part.categories and not part.node],
+            "nodes": [part.node for part in parts if part.node],
+        }
+        (grown if parts[0].node else new).append(row)
+        categories = frozenset().union(*(part.categories for part in parts))
+        recheck += [part for part in parts if part.categories != categories]
+    if recheck:  # before the merge, which mixes the members
+        lone, nodes = [p.id for p in recheck if not p.node], [p.node for p in recheck if p.node]
+        run("rules/queue_addresses", addresses=lone, wallets=nodes)
+    run("wallets/merge", new=new, grown=grown)
+
+
+def split(run: Run, addresses: Collection[str]) -> None:
+    """After a transaction that spent these together has gone, build their wallets again."""
+    [gone] = run("wallets/dissolve", addresses=list(addresses))
+    for members in batched(gone["members"], BATCH, strict=False):
+        join(run, [*map(Spent._make, run("wallets/spent_by", addresses=members)[0]["rows"])])

@@ -1,0 +1,6 @@
+// The rules' alerts, newest first
+// Transactions without a label that touch an illicit tag or transaction, or whose money is from one.
+MATCH (t:Tx) WHERE t.rule IS NOT NULL AND t.context IS NULL AND NOT (t:Illicit|Licit)
+WITH t ORDER BY t.time DESC, t.id
+LIMIT 20  // limit: how many to list
+RETURN t.id AS tx, t.step AS step, t.value AS satoshis, t.rule AS rule, t.score AS score, t AS picture

@@ -1,0 +1,2 @@
+// The rules are to be applied to every transaction.
+MERGE (:TxsiftCheck {everything: true})

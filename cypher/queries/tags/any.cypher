@@ -1,0 +1,2 @@
+// Whether any tag is loaded.
+RETURN EXISTS { (:Tag) } AS found

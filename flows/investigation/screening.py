@@ -1,0 +1,145 @@
+"""A decision on one transaction or address, from the rules and from the model if there is one."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from cypher import TRACE_HOPS
+from cypher.errors import GraphError, TxsiftError
+from cypher.graph import Graph
+from cypher.investigate.exposure import Assessment, Exposure, assess, percent
+from cypher.investigate.ledger import Ledger, Remote
+from cypher.investigate.tracing import Start
+from etl.load.summary import describe
+from etl.options import LoadOptions
+from etl.scrape.remote import FromServer
+from etl.scrape.server import Server
+from flows.investigation import open_sources
+from flows.settings import Settings
+from flows.workspace import loading
+
+log = logging.getLogger(__name__)
+
+NO_TAGS = "No list of illicit addresses is loaded; name one with --list, or `txsift load` it"
+UNCONFIRMED = "It is unconfirmed, so it may yet be replaced or dropped"
+
+
+class ModelScore(NamedTuple):
+    """`reasons` are what raises the score most or, if there is no score, why not."""
+
+    score: float | None
+    alert: bool
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Screened:
+    """`alert` is None where nothing could be found out. docs/how-to/screen.md has the keys."""
+
+    id: str
+    alert: bool | None
+    decision: str
+    reasons: list[str]
+    remarks: list[str] = field(default_factory=list)
+    score: float | None = None
+    score_reasons: list[str] = field(default_factory=list)
+    satoshis: int | None = None
+    unknown_share: float = 1
+    exposure: list[Exposure] = field(default_factory=list)
+    confirmed: bool | None = None
+
+
+@dataclass
+class Screener:
+    graph: Graph
+    remote: Remote | None = None
+    model: Callable[[str], ModelScore] | None = None  # from a hash
+    hops: int = TRACE_HOPS
+
+    @classmethod
+    def of(
+        cls, settings: Settings, graph: Graph, remote: Remote | None, model: str | None = None
+    ) -> Screener:
+        """With the workspace's current run, if it has one."""
+        Ledger.of(graph)
+        if not any(settings.runs.glob("*/")):  # so that screening by rules imports no model
+            return cls(graph, remote)
+        from flows.investigation.scoring import current_model
+
+        return cls(graph, remote, current_model(settings, graph, remote, model))
+
+    def screen(self, start: Start) -> Screened:
+        ledger = Ledger(self.graph.read, self.remote)
+        try:
+            found = assess(ledger, start, self.hops)
+        except TxsiftError as error:
+            if isinstance(error, GraphError):
+                raise
+            return Screened(str(start), None, "Unknown", [str(error)], self._notes())
+        tx = None if start.is_address else ledger.txs[start.key]
+        scored = self.model(tx.hash) if self.model and tx else ModelScore(None, False, [])
+        reasons, remarks = list(found.alerts), [*found.remarks, *self._notes()]
+        if scored.alert and tx and tx.label != "licit":
+            reasons.append(f"The model scores it {scored.score:.2f}: {'; '.join(scored.reasons)}")
+        if not self.graph.read("tags/any_illicit")[0]["found"]:
+            remarks.append(NO_TAGS)
+        if tx and not tx.confirmed:
+            remarks.insert(0, UNCONFIRMED)
+        elif start.is_address and not all(one.confirmed for one in ledger.history(start.key)[0]):
+            remarks.insert(0, "Some of its transactions are unconfirmed")
+        txs, caveat = ledger.history(start.key) if start.is_address else ([tx], None)
+        is_unknown = not (reasons or txs) and caveat is not None and not ledger.owner(start.key)
+        return Screened(
+            id=str(start),
+            alert=None if is_unknown else bool(reasons),
+            decision="Unknown" if is_unknown else _decision(found, bool(reasons)),
+            reasons=reasons,
+            remarks=remarks,
+            score=scored.score,
+            score_reasons=scored.reasons,
+            satoshis=None if is_unknown else found.satoshis,
+            unknown_share=found.unknown_share,
+            exposure=found.exposure,
+            confirmed=tx.confirmed if tx else None,
+        )
+
+    def _notes(self) -> list[str]:
+        """What the server could not give since the last call."""
+        if not self.remote:
+            return []
+        notes, self.remote.notes = list(dict.fromkeys(self.remote.notes)), []
+        return notes
+
+
+def _decision(found: Assessment, is_alert: bool) -> str:
+    if is_alert:
+        return "Alert"
+    if not found.satoshis:
+        return "No alert, but no money of it is known"
+    if found.unknown_share:
+        return f"No alert, but {percent(found.unknown_share)} of its money is of unknown origin"
+    return "No alert"
+
+
+def screen_all(
+    settings: Settings,
+    starts: Sequence[Start],
+    server: Server | None,
+    hops: int,
+    budget: int,
+    model: str | None = None,
+    lists: Sequence[Path] = (),
+    options: LoadOptions | None = None,
+) -> Iterator[Screened]:
+    """`lists` are loaded first, with `options`. Each screening may make `budget` requests."""
+    with open_sources(settings, server, budget) as (graph, remote):
+        if lists:
+            loaded = loading.load(settings, lists, options or LoadOptions(kind="tags"))
+            log.info("%s", "\n".join(describe(loaded)))
+        screener = replace(Screener.of(settings, graph, remote, model), hops=hops)
+        for start in starts:
+            if isinstance(remote, FromServer):
+                remote.scraper.budget = budget
+            yield screener.screen(start)
