@@ -24,14 +24,14 @@ WARM, TIMED = 4, 5  # blocks; the first warm up Java's compiler
 
 def run(data: Data) -> Iterator[Row]:
     count = DAY * (10 if data.size == "tenfold" else 1)
-    runs, chain = _trained(data), Chain(data.shared, seed=2)
+    runs, chain = trained_runs(data), Chain(data.shared, seed=2)
     export = chain.write(data.new_folder() / "transactions.json", count)
     cases = chain.write_cases(data.new_folder() / "cases.csv")
     chain.write(export.with_name("rest-of-block.json"), -count % BLOCK)
     blocks = [chain.write(data.new_folder() / "block.json", BLOCK) for _ in range(WARM + TIMED)]
-    with _workspace(data, runs) as workspace:
+    with workspace_with(data, runs) as workspace:
         yield from _one_step(workspace, export, count)
-        with _workspace(data, runs) as empty:
+        with workspace_with(data, runs) as empty:
             in_empty = _blocks(empty, blocks, emptied=True)
         after = _blocks(workspace, blocks, emptied=False)
         work = f"A block of {BLOCK:,} after that step, from its file to alerts"
@@ -87,7 +87,7 @@ def _row(work: str, timing: Timing, count: int, note: str = "") -> Row:
     return Row(f"{work} one step", timing, note=facts.rstrip("; "))
 
 
-def _trained(data: Data) -> Path:
+def trained_runs(data: Data) -> Path:
     """The runs of a workspace that has trained the default model on three small steps."""
     files, workspace = data.new_folder(), data.new_folder()
     history = Chain(data.shared, seed=1, per_block=250, seconds=6 * 3600)
@@ -99,7 +99,7 @@ def _trained(data: Data) -> Path:
 
 
 @contextmanager
-def _workspace(data: Data, runs: Path) -> Iterator[Path]:
+def workspace_with(data: Data, runs: Path) -> Iterator[Path]:
     workspace = data.new_folder()
     shutil.copytree(runs, workspace / "runs")
     yield workspace

@@ -7,6 +7,8 @@ from random import Random
 SUBSIDY = 625_000_000
 DUST = 546
 
+type Tag = tuple[str, str]  # the name and category that a list of addresses would give
+
 
 @dataclass(frozen=True, eq=False)
 class Coin:
@@ -16,7 +18,7 @@ class Coin:
     index: int
     address: str
     value: int
-    owner: Wallet | None = field(default=None, repr=False)
+    tag: Tag | None = None
 
 
 @dataclass(eq=False)
@@ -47,8 +49,7 @@ class Wallet:
     reuse: float
     fee_factor: float
     coins: list[Coin] = field(default_factory=list)
-    name: str = ""  # with `category`, what a list of addresses would say of it
-    category: str = ""
+    tag: Tag | None = None  # of its main address
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,8 @@ class SimulatedChain:
             if address is None:
                 reuses = wallet is not None and self.random.random() < wallet.reuse
                 address = wallet.main_address if wallet and reuses else self.address()
-            tx.outputs.append(Coin(tx, index, address, payment.value, wallet))
+            tag = wallet.tag if wallet and address == wallet.main_address else None
+            tx.outputs.append(Coin(tx, index, address, payment.value, tag))
             if wallet:
                 wallet.coins.append(tx.outputs[-1])
         self.transactions.append(tx)

@@ -26,10 +26,10 @@ class Economy:
         self.merchants = [wallet(reuse=0.8) for _ in range(8)]
         self.people = [wallet(reuse=random.choice([0, 0, 0.3, 0.9])) for _ in range(people)]
         self.market = wallet(reuse=0.7, fee_factor=1.5)
-        self.market.name, self.market.category = "Simulated market", "darknet"
+        self.market.tag = "Simulated market", "darknet"
         for category, owners in (("miner", self.pools), ("exchange", self.exchanges)):
             for number, owner in enumerate(owners, 1):
-                owner.name, owner.category = f"Simulated {category} {number}", category
+                owner.tag = f"Simulated {category} {number}", category
         self.gangs_so_far = 0
         self.gangs = [self._new_gang() for _ in range(4)]
         self.accounts: dict[Wallet, tuple[Wallet, str]] = {}
@@ -228,5 +228,5 @@ class Economy:
         reuse, fee_factor = (0.2, 0.9) if self.late else (0.6, 1.7)
         gang = self.chain.wallet(reuse, fee_factor)
         self.gangs_so_far += 1
-        gang.name, gang.category = f"Simulated gang {self.gangs_so_far}", "ransomware"
+        gang.tag = f"Simulated gang {self.gangs_so_far}", "ransomware"
         return gang

@@ -51,14 +51,14 @@ def write_export(folder: Path, txs: Sequence[SimulatedTx]) -> None:
 
 
 def write_tags(folder: Path, txs: Sequence[SimulatedTx]) -> None:
-    """tags.csv, with each known owner's main address. An illicit one is listed LISTED_AFTER."""
+    """tags.csv, with each known owner's main address. Illicit ones are listed with a delay."""
     rows: dict[str, tuple[object, ...]] = {}
     for tx in txs:
         for coin in tx.outputs:
-            if (owner := coin.owner) and owner.name and coin.address == owner.main_address:
-                known = tx.time + LISTED_AFTER * (owner.category in ILLICIT)
+            if coin.tag:
+                known = tx.time + LISTED_AFTER * (coin.tag[1] in ILLICIT)
                 day = datetime.fromtimestamp(known, UTC).date()
-                rows.setdefault(coin.address, (coin.address, owner.name, owner.category, day))
+                rows.setdefault(coin.address, (coin.address, *coin.tag, day))
     _write_csv(folder / "tags.csv", [("address", "name", "category", "known"), *rows.values()])
 
 

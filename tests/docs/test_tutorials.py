@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from etl.simulate import simulate, simulate_export
-from etl.simulate.formats import write_export
+from etl.simulate.formats import write_export, write_tags
 from etl.simulate.timeline import chain
 from tests.builders import wipe
 from tests.etl.explorer import Explorer
@@ -124,9 +124,11 @@ def test_the_guides_to_own_models_and_experiments(reader, tmp_path, monkeypatch)
 def test_the_analysts_tutorial(reader, tmp_path, monkeypatch):
     on_the_sample, _, on_own_cases = tutorial("analyst.md").partition("## Use your own cases")
     # A smaller version of the files that the demo writes.
-    simulate_export(Path("txsift-workspace/demo/simulated"), steps=8, per_step=200)
+    sample = Path("txsift-workspace/demo/simulated")
+    write_tags(sample, simulate_export(sample, steps=8, per_step=200))
     reader.follow(on_the_sample)
 
+    assert "\nAlert.\n" in reader.printed["txsift screen $DEPOSIT"]
     assert "ranks better than chance" in reader.printed["txsift ml eval"]
     top = pd.read_csv("alerts.csv").query("alert == 1").iloc[0]
     assert top["hash"] == reader.shell_variables["TX"]
