@@ -201,7 +201,7 @@ def _fit(
     for step, scores in validation.items():
         txs = store.txs(step)
         label = split.targets(txs, step, "val")
-        rows = txs.filter(["has_addresses", "weight"]).assign(
+        rows = txs.filter(["id", "has_addresses", "weight"]).assign(
             step=step, label=label, score=scores, rank=ranks(scores, txs.get("weight"))
         )
         steps.append(rows[label != UNKNOWN])

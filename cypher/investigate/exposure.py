@@ -63,7 +63,7 @@ def assess(ledger: Ledger, start: Start, hops: int = TRACE_HOPS) -> Assessment:
     amount = sum(one.satoshis for one in indirect)
     if indirect:
         names = ", ".join(
-            dict.fromkeys(str(Owner(e.name, e.category, e.inferred)) for e in indirect[:3])
+            dict.fromkeys(_named(Owner(e.name, e.category, e.inferred)) for e in indirect[:3])
         )
         words = (
             f"{percent(amount / trace.satoshis)} of its money ({btc(amount)}) comes from {names}, "
@@ -77,6 +77,10 @@ def assess(ledger: Ledger, start: Start, hops: int = TRACE_HOPS) -> Assessment:
     known = sum(amount for end, _, amount in sources if end.reason not in _UNKNOWN)
     unknown = 1 - known / trace.satoshis if trace.satoshis else 1
     return Assessment(trace.satoshis, exposure, unknown, alerts, remarks + trace.notes)
+
+
+def _named(owner: Owner) -> str:
+    return owner.name if owner == LABELLED else str(owner)
 
 
 def _hops(end: End) -> int:
@@ -193,7 +197,7 @@ class _Contacts:
     def in_words(self) -> tuple[list[str], list[str]]:
         alerts, remarks = [], []
         for (sentence, owner, is_dust), amount in self.amounts.items():
-            words = sentence.format(btc(amount), LABELLED.name if owner is LABELLED else owner)
+            words = sentence.format(btc(amount), _named(owner))
             if is_dust:
                 remarks.append(f"{words}, but only as dust, which anyone can send unasked")
             else:

@@ -13,30 +13,30 @@ from cypher.investigate.exposure import LABELLED_ILLICIT, assess
 from cypher.investigate.ledger import Ledger
 from cypher.investigate.tracing import Start
 
-BATCH = 5_000
+BATCH, CHECKS_AT_ONCE = 5_000, 100
 SMALLEST_SHARE = 0.001  # that is passed on to a transaction's children
 
 
 def apply(graph: Graph) -> None:
     """The caller is the writer. A check is deleted only when it is done."""
-    while checks := graph.read("rules/queued", most=20):
-        for check in checks:
-            if check["everything"]:
-                for hashes in graph.stream("rules/touched", BATCH):
-                    _update(graph, hashes)
-            for addresses in batched(check["addresses"] or (), BATCH, strict=False):
-                for hashes in graph.stream("rules/of_addresses", BATCH, addresses=addresses):
-                    _update(graph, hashes)
-            for ids in batched(check["ids"] or (), BATCH, strict=False):
-                _update(
-                    graph, graph.read("rules/candidates", ids=ids, hops=TRACE_HOPS)[0]["hashes"]
-                )
-            graph.write("rules/done", node=check["node"])
+    while checks := graph.read("rules/queued", most=CHECKS_AT_ONCE):
+        if any(check["everything"] for check in checks):
+            for hashes in graph.stream("rules/touched", BATCH):
+                _update(graph, hashes)
+        ids, addresses = (
+            sorted({one for check in checks for one in check[key] or ()})
+            for key in ("ids", "addresses")
+        )
+        for some in batched(addresses, BATCH, strict=False):
+            for hashes in graph.stream("rules/of_addresses", BATCH, addresses=some):
+                _update(graph, hashes)
+        for some in batched(ids, BATCH, strict=False):
+            _update(graph, graph.read("rules/candidates", ids=some, hops=TRACE_HOPS)[0]["hashes"])
+        graph.write("rules/done", nodes=[check["node"] for check in checks])
 
 
 def _update(graph: Graph, hashes: Iterable[str]) -> None:
     """Transactions whose exposure changes queue their children."""
-
     ledger = Ledger(graph.read)
     txs = ledger.get(list(hashes))
     ledger.exposed_only = True

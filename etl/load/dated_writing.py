@@ -100,7 +100,7 @@ class BatchWrite:
 
     def _update_wallets(self, run: Run) -> None:
         if self.parted and self.pruning:
-            run("wallets/remember", rows=self.parted)
+            run("wallets/remember", rows=[list(spent) for spent in self.parted])
         elif self.parted:
             wallets.split(run, [spent.addresses[0] for spent in self.parted])
         wallets.join(run, self.joined)

@@ -22,7 +22,7 @@ _WORDS = {
     "fee": "miners' fees",
     "hops": "still moving at the last hop",
     "dust": "too small to follow",
-    "not_loaded": "unknown: not loaded",
+    "not_loaded": "unknown, since it is not loaded",
 }
 
 
@@ -31,7 +31,7 @@ def in_words(end: End) -> str:
         return end.owner.name
     if end.reason not in _WORDS:
         return str(end.owner)
-    return _WORDS[end.reason] + (f", at {end.owner}" if end.owner else "")
+    return f"{end.owner}: " * bool(end.owner) + _WORDS[end.reason]
 
 
 def summary(trace: Trace) -> list[dict[str, object]]:
@@ -124,7 +124,8 @@ def _links(trace: Trace) -> dict[tuple[_Place, _Place], float]:
     for place in _amounts(links):
         groups[place.column, bool(place.kind)].append(place)
     for (column, is_end), places in groups.items():
-        small = [place for place in places[SHOWN:] if place.kind != "illicit"]
+        illicit = [place for place in places if place.kind == "illicit"][:SHOWN]
+        small = [place for place in places[SHOWN:] if place not in illicit]
         rest = f"{len(small):,} other {'ends' if is_end else 'transactions'}"
         merged |= dict.fromkeys(
             small[: len(small) * (len(small) > 1)], _Place(column, rest, "other" * is_end)

@@ -162,6 +162,8 @@ def _wilson(hits: int, trials: int) -> list[float]:
 
 def untagged(rows: pd.DataFrame, tagged_senders: pd.DataFrame) -> Summary | None:
     """Without the senders that had a tag at the time, if there are any: a rule finds those."""
+    if "id" not in rows:  # the validation rows of a run of format 1
+        return None
     was_tagged = rows["id"].isin(tagged_senders.index[tagged_senders["was_tagged"].astype(bool)])
     return summarise(rows[~was_tagged]) if was_tagged.any() else None
 

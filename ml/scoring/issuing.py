@@ -61,7 +61,8 @@ def write_new(
             new.append(row)
     if new:
         frame = pd.DataFrame(new)
-        write_csv(out, [for_csv(frame).assign(run=frame["run"])])
+        by_rule = frame["id"].isin(list(ruled)).astype(int)
+        write_csv(out, [for_csv(frame).assign(run=frame["run"], rule=by_rule)])
     return NewAlerts(
         [row["hash"] or row["id"] for row in new],
         [row["hash"] for row in new if row["id"] in ruled],

@@ -178,7 +178,7 @@ def bitcoin_etl(tx, number=int):
             {
                 **coin_fields(c),
                 "spent_transaction_hash": c.parent.hash,
-                "spent_output_index": number(c.index),
+                "spent_output_index": c.index,
             }
             for c in tx.inputs
         ],

@@ -6,7 +6,9 @@ CALL (key) {  // without its LIMIT 1, Neo4j would test for null only after a sca
   MATCH (t:Tx {id: toString(key)}) RETURN t
   UNION ALL MATCH (t:Tx {hash: toLower(toString(key))}) RETURN t
   UNION ALL WITH key LIMIT 1 WHERE key IS NULL
-    MATCH (t:Tx) WHERE t.exposure IS NOT NULL AND t.exposure_hops > 1 RETURN t
+    MATCH (g:TxsiftGraph) WHERE g.window_days IS NOT NULL
+    CALL (g) { MATCH (t:Tx) WHERE t.exposure IS NOT NULL AND t.exposure_hops > 1 RETURN t LIMIT 1 }
+    RETURN t
   UNION ALL WITH key LIMIT 1 WHERE key IS NULL MATCH (t:Tx) RETURN t
 }
 WITH t LIMIT 1

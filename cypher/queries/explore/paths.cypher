@@ -4,13 +4,16 @@ WITH null AS sender,    // address: in quotes; by default any that has paid
      null AS receiver,  // to: in quotes; by default one that its money reached
      6 AS hops          // hops: how many transactions a path may have after the first
 CALL (sender) {  // without its LIMIT 1, Neo4j would test for null only after a scan
-  MATCH (a:Add) WHERE a.address IN [sender, toLower(sender)] MATCH (a)-[:IN]->(first) RETURN a, first
+  MATCH (a:Add) WHERE a.address IN [sender, toLower(sender)]
+  WITH DISTINCT a MATCH (a)-[:IN]->(first) RETURN a, first
   UNION ALL WITH sender LIMIT 1 WHERE sender IS NULL
-    MATCH (first)-[:FLOWS_TO]->()-[:OUT]->() MATCH (a)-[:IN]->(first) RETURN a, first LIMIT 1
+    MATCH (a)-[:IN]->(first) WITH a, first LIMIT 1000
+    WITH a, first WHERE EXISTS { (first)-[:FLOWS_TO]->()-[:OUT]->() } RETURN a, first LIMIT 1
 }
 WITH a, first, receiver, hops LIMIT 30
 CALL (first, receiver) {
   MATCH (b:Add) WHERE b.address IN [receiver, toLower(receiver)]
+  WITH DISTINCT b
   MATCH (last)-[:OUT]->(b) RETURN b, last LIMIT 30
   UNION ALL WITH receiver LIMIT 1 WHERE receiver IS NULL
     MATCH (first)-[:FLOWS_TO]->(last)-[:OUT]->(b) RETURN b, last LIMIT 1

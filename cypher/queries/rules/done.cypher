@@ -1,3 +1,4 @@
-// A check has been made.
-MATCH (check:TxsiftCheck) WHERE elementId(check) = $node
+// These checks have been made.
+UNWIND $nodes AS node
+MATCH (check) WHERE elementId(check) = node
 DELETE check

@@ -1,6 +1,6 @@
 // The wallet of an address, which is that address alone if it was never spent with another.
 WITH COLLECT {
-  MATCH (member:Member {address: $address})-[:IN_WALLET]->(wallet) USING INDEX member:Member(address)
+  MATCH (asked:Member {address: $address})-[:IN_WALLET]->(wallet) USING INDEX asked:Member(address)
   MATCH (wallet)<-[:IN_WALLET]-(member)
   RETURN member.address ORDER BY member.address
 } AS members

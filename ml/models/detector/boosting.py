@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,8 @@ SETTINGS = {
     "verbose": -1,
 }
 FITS_AT_ONCE = min(4, os.cpu_count() or 1)  # each holds a copy of the examples
+# LightGBM can crash if one thread explains with a model while another predicts with it.
+_PREDICTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,16 @@ class BoostedTrees:
         """Before calibration."""
         if inputs.empty:  # a step may hold nothing but context
             return np.empty(0)
-        return np.asarray(self.booster.predict(self._matrix(inputs), raw_score=True, num_threads=1))
+        x = self._matrix(inputs)
+        with _PREDICTING:
+            return np.asarray(self.booster.predict(x, raw_score=True, num_threads=1))
 
     def explain(self, inputs: pd.DataFrame) -> ShapValues:
         """Exact TreeSHAP, before calibration."""
         # LightGBM returns the base value with each row, so add one in case there are none.
         x = np.vstack([self._matrix(inputs), np.zeros(len(self.columns), np.float32)])
-        shap = np.asarray(self.booster.predict(x, pred_contrib=True))
+        with _PREDICTING:
+            shap = np.asarray(self.booster.predict(x, pred_contrib=True))
         inputs = inputs.reset_index(drop=True)
         return ShapValues(inputs, self.columns, shap[:-1, :-1], float(shap[-1, -1]))
 

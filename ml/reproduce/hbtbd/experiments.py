@@ -49,9 +49,8 @@ class HbtbdFit:
 
 
 def fits(seed: int) -> list[HbtbdFit]:
-    return [
-        HbtbdFit(name, features, seed) for name in (*ENCODERS, None) for features in ("LF", "AF")
-    ]
+    names = [*(name for name in ENCODERS if name != "flow-magnn"), None]  # not in the paper
+    return [HbtbdFit(name, features, seed) for name in names for features in ("LF", "AF")]
 
 
 class ClassifierResult(BaseModel):

@@ -402,7 +402,7 @@ def test_recorded_exports(shared):
     ]
     # All the other scripts are bare keys, for which this export has placeholders.
     addresses = {paid["address"] for tx in rows for paid in tx.inputs + tx.outputs}
-    assert addresses == {"1HaHTfmvoUW6i6nhJf8jJs6tU4cHNmBQHQ"}
+    assert addresses == {None, "1HaHTfmvoUW6i6nhJf8jJs6tU4cHNmBQHQ"}
     with pytest.raises(InputError, match="not enriched"):
         read(folder / "unenriched-50001-50002.json")
 

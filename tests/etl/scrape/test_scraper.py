@@ -577,7 +577,7 @@ def test_recorded_transactions(scrape, site, shared, kind, name):
     for row, tx in zip(rows, recorded.values(), strict=True):
         addressed = [out["value"] for out in tx["vout"] if "address'" in str(out)]
         assert (row.fee, row.size) == (tx.get("fee", 0), tx["size"])
-        assert sum(paid["value"] for paid in row.outputs) == sum(addressed)
+        assert sum(paid["value"] for paid in row.outputs if paid["address"]) == sum(addressed)
         assert len(row.spends) == len([coin for coin in tx["vin"] if coin.get("prevout")])
 
 
@@ -585,7 +585,7 @@ def test_other_recorded_replies(shared):
     folder = shared / "data" / "explorer-replies"
     old = (folder / "core-tx-old" / "coinbase-p2pk-verbosity1.json").read_bytes()
     row = bitcoin_core.TRANSACTIONS.read(json.loads(old)["txid"], old)
-    assert (row.value, row.outputs) == (50 * chain.COIN, [])
+    assert (row.value, row.outputs) == (50 * chain.COIN, [(None, 50 * chain.COIN)])
     genesis = (folder / "esplora-address" / "address-genesis.json").read_bytes()
     totals = esplora.TOTALS.read("1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa", genesis)
     assert (totals["balance"], totals["unspent_tx_count"]) == (5_710_665_717, 67_955)
@@ -594,7 +594,7 @@ def test_other_recorded_replies(shared):
 def test_recorded_replies_of_a_self_hosted_mempool(shared):
     coinbase = (shared / "cases" / "mempool-coinbase.json").read_bytes()
     row = esplora.TRANSACTIONS.read(json.loads(coinbase)["txid"], coinbase)
-    assert (row.value, row.fee, len(row.outputs)) == (312_500_000, 0, 1)
+    assert (row.value, row.fee, len(row.outputs)) == (312_500_000, 0, 2)
     address = (shared / "cases" / "mempool-electrum-address.json").read_bytes()
     with pytest.raises(client.Failure, match="Electrum"):
         esplora.TOTALS.read(json.loads(address)["address"], address)

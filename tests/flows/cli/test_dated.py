@@ -35,7 +35,7 @@ def test_eval_measures_the_stored_scores_and_verdicts_are_no_alerts(txsift, grap
     labels = csv["hash"].map({tx.hash: tx.illicit for tx in TXS if tx.labelled})
     tested, high = csv[labels.notna()], csv["score"] >= result["threshold"]
 
-    assert result["on_arrival"] and "on arrival" in result["verdict"][-1]
+    assert result["on_arrival"] and "on arrival" in " ".join(result["verdict"])
     assert result["pr_auc"] == pytest.approx(
         average_precision_score(labels.dropna().astype(int), tested["score"])
     )
@@ -70,7 +70,7 @@ def test_a_model_in_hindsight_says_so_and_raises_no_alert_in_a_filling_step(
 ):
     load(TXS[:820])
     reply(txsift, *TRAIN, "--model", "small-forest", "--until", day(4), "--alerts-per-step", 3)
-    assert "up to 14 days after" in reply(txsift, "ml", "eval")["verdict"][-1]
+    assert "up to 14 days after" in " ".join(reply(txsift, "ml", "eval")["verdict"])
     assert scored(txsift, tmp_path / "s.csv").groupby("step")["alert"].sum().tolist() == [3, 0]
     load(TXS[820:])
     assert scored(txsift, tmp_path / "s.csv").groupby("step")["alert"].sum().tolist() == [3, 3]

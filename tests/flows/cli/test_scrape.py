@@ -55,9 +55,9 @@ def test_every_source_gives_the_same_graph(txsift, graph, site, cases, tmp_path,
         (LATE, "IN", "1Alice", 86_000_000),
         (LATE, "IN", "1Miner", 7),
         (LATE, "OUT", "bc1qbob", 85_999_999),
-        (MINED, "FLOWS_TO", SPLIT, None),
-        (SPLIT, "FLOWS_TO", LATE, None),
-        (OTHER, "FLOWS_TO", LATE, None),
+        (MINED, "FLOWS_TO", SPLIT, 5_000_000_000),
+        (SPLIT, "FLOWS_TO", LATE, 86_001_000),
+        (OTHER, "FLOWS_TO", LATE, 7),
     }
     assert rows(graph, "MATCH (t:Tx) RETURN t.id, t.step, t:Illicit, t:Licit") == {
         (MINED, 1409, False, False),
@@ -162,7 +162,7 @@ def test_mistakes_are_refused_before_any_request(txsift, site, cases, elliptic):
         ([cases], "no default"),
         ([cases, "--esplora", site.url, "--node", site.url], "choose"),
         ([cases, "--node", site.url, "--totals"], "no index of addresses"),
-        ([elliptic, "--esplora", site.url], "lists no transaction hashes"),
+        ([elliptic, "--esplora", site.url], "lists no hashes or addresses"),
         ([cases, "--esplora", site.url], "None of these transactions is in the graph"),
     ]:
         refused = txsift("scrape", *arguments)

@@ -119,7 +119,7 @@ def test_a_trace_fetches_what_it_lacks_and_writes_its_files(txsift, graph, case,
     assert ends["unspent", address("desk")] == 1_000_000
     assert sum(end["satoshis"] for end in found["ends"]) == found["satoshis"] == 4_120_000
     assert {"hash": case.deposit.hash, "hop": 3, "satoshis": 1_000_000} in found["transactions"]
-    assert "unknown: not loaded" in cut
+    assert "since it is not loaded" in cut
     assert "budget" in cut
     assert "=&lt;b&gt;shop" in Path(found["diagram"]).read_text()
     assert ",'=<b>shop," in Path(found["csv"]).read_text()

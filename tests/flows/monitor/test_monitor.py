@@ -3,6 +3,7 @@ import os
 import shutil
 import threading
 import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,9 +33,11 @@ def folder(txsift):
 
 
 @pytest.fixture
-def monitor(prefect, folder):
+def monitor(prefect, folder, monkeypatch):
+    """With the rules off, so that every alert is the model's."""
     from flows.monitor import monitor
 
+    monkeypatch.setattr("cypher.investigate.rules._update", lambda graph, hashes: None)
     return lambda: monitor(model="small-forest", alerts_per_step=20, settle_seconds=0)
 
 
@@ -128,6 +131,30 @@ def test_it_uses_the_current_run_and_keeps_its_scores(trained, prefect, folder, 
         (newer, 50),
     }
     assert "the monitor, on new labels" in txsift("ml", "use").stdout
+
+
+def test_the_rules_need_no_model_and_are_outside_its_budget(trained, prefect, folder, graph):
+    from flows.monitor import monitor
+
+    def by_rule(path):
+        return Counter(row["rule"] for row in csv.DictReader(path.read_text().splitlines()))
+
+    def open_rule_alerts():
+        return len(rows(graph, "MATCH (t:Tx) WHERE t.rule IS NOT NULL RETURN t.id"))
+
+    export(folder, "morning.json", SIXTH[:60])
+    payee = SIXTH[0].outputs[0].address
+    (folder / "list.csv").write_text(f"address,category\n{payee},scam")
+    first = by_rule(monitor(settle_seconds=0)["alerts"])
+    assert first == {"1": open_rule_alerts()}
+
+    chains.use(trained)
+    export(folder, "evening.json", SIXTH[60:])
+    (folder / "more.csv").write_text(f"address,category\n{SIXTH[-1].outputs[0].address},scam")
+    write_export(folder / "earlier", [replace(tx, labelled=False) for tx in FIFTH])
+    second = by_rule(monitor(settle_seconds=0, alerts_per_step=1)["alerts"])
+    assert second["1"] == open_rule_alerts() - first["1"] > 0
+    assert 1 <= second["0"] <= 2, "one for each step"
 
 
 def test_an_unconfirmed_hash_is_asked_for_again_and_gets_its_label(

@@ -8,15 +8,18 @@ import httpx
 import psutil
 import pytest
 
+from cypher.errors import TxsiftError
 from etl.simulate import simulate
 from etl.simulate.timeline import chain
 from tests import chains
 from tests.builders import rows, snapshot, wipe
 from tests.etl.explorer import Explorer
+from tests.payments import address, tag_file
 from tests.processes import ROOT, artifacts, finish, latest_run, start, until
 
 FLOWS = [
-    f"txsift-{name}" for name in ("ingest", "scrape", "follow", "train", "pipeline", "monitor")
+    f"txsift-{name}"
+    for name in ("ingest", "scrape", "follow", "screen", "train", "pipeline", "monitor")
 ]
 
 
@@ -87,6 +90,17 @@ def test_the_train_flow_takes_the_graph_as_it_is(prefect, txsift, elliptic):
     assert result["evaluation"]["evaluated_on"] == "validation"
     assert result["drivers"]
     assert result["scores"]["alerts"] == 5 and result["report"].is_file()
+
+
+def test_the_screen_flow_decides_and_fails_on_what_is_unknown(prefect, txsift, graph, tmp_path):
+    from flows.pipeline import screen
+
+    txsift("load", tag_file(tmp_path / "tags.csv", gang="scam"))
+    assert [one.alert for one in screen([address("gang")])["results"]] == [True]
+    with pytest.raises(TxsiftError, match=address("new")):
+        screen([address("gang"), address("new")])
+    shown = artifacts(prefect, latest_run(prefect, "txsift-screen").id)["txsift-screened"]
+    assert [row["decision"] for row in shown] == ["Alert", "Unknown"]
 
 
 def test_the_follow_flow_issues_the_alerts_of_new_blocks(trained, prefect, txsift, monkeypatch):
