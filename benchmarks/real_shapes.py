@@ -54,7 +54,8 @@ class Chain:
             ends = zip([0, *cuts], [*cuts, total - fee], strict=True)
             outputs = [(self._payee(inputs[0][1]), end - start) for start, end in ends]
             for address, value in outputs:
-                self._keep((hash, address, value))
+                if value:
+                    self._keep((hash, address, value))
             if random.random() < (0.5 if illicit else 0.02):
                 self.cases.append(f"{hash},{'illicit' if illicit else 'licit'}")
             ins = ",".join(

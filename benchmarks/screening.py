@@ -28,7 +28,8 @@ from ml.runs import Run
 from ml.scoring import score_new
 from ml.store import open_store
 
-SIZES = ("full", "tenfold")
+TRANSACTIONS = {"small": DAY // 5, "full": DAY, "tenfold": 10 * DAY}
+SIZES = tuple(TRANSACTIONS)
 SCREENED, TRACED, WARM = 200, 50, 50
 SERVICES, ILLICIT_EVERY = 50, 1_000  # of the busy addresses; of the unspent coins
 MESH = 16  # transactions a hop, each of which pays all of the next hop
@@ -46,7 +47,7 @@ EVERY_PATH = """
 
 
 def run(data: Data) -> Iterator[Row]:
-    count, chain = DAY * (10 if data.size == "tenfold" else 1), Chain(data.shared, seed=3)
+    count, chain = TRANSACTIONS[data.size], Chain(data.shared, seed=3)
     first = count // 10 // BLOCK * BLOCK
     with workspace_with(data, trained_runs(data)) as workspace:
         settings = settings_of(workspace)

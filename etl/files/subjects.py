@@ -13,6 +13,7 @@ from etl.files.entries import Entry, entries
 
 MOST = 100_000
 LONGEST_LINE = 2**20
+_HEADING = re.compile(r'(?i)(^|[,;|\t])[" ]*((tx_?)?hash|txid|address)[" ]*([,;|\t]|$)')
 _NEITHER = "is neither a transaction's hash nor a Bitcoin address; check it for a typing error"
 
 
@@ -58,7 +59,7 @@ def _in_file(path: Path) -> list[Start]:
 
 
 def _rows(entry: Entry) -> Iterator[Start]:
-    """A row gives its hash or, if it has none, its address. Rows above the first are a title."""
+    """A row gives its hash or, if it has none, its address. Above a header is a title."""
     has_begun = False
     with entry.text() as text:
         for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
@@ -72,9 +73,9 @@ def _rows(entry: Entry) -> Iterator[Start]:
                 raise InputError(entry.name, number, f"{(mistyped or words)[0][:100]!r} {_NEITHER}")
             if len({one for one in found if one.is_address == found[0].is_address}) > 1:
                 raise InputError(entry.name, number, "names several; give each a row of its own")
-            has_begun |= bool(found)
+            has_begun |= bool(found or _HEADING.search(line))
             yield from found[:1]
 
 
 def _looks_meant(word: str) -> bool:
-    return addresses.is_like_bitcoin(word) or bool(re.fullmatch(r"[0-9A-Za-z]{56,70}", word))
+    return addresses.is_like_bitcoin(word) or bool(re.search(r"[0-9A-Za-z]{56}", word))

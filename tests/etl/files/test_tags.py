@@ -111,5 +111,8 @@ def test_subjects_are_typed_pasted_or_listed(tmp_path):
     listed.write_text(f"{HASH[:-1]}\n{A}\n")
     with pytest.raises(InputError, match=r"deposits\.csv.*1.*neither"):
         subjects([str(listed)])
+    listed.write_text(f"hash,amount\npending,1\n{HASH},2\n")
+    with pytest.raises(InputError, match=r"row 2.*'pending' is neither"):
+        subjects([str(listed)])
     with pytest.raises(TxsiftError, match="neither"):
         subjects([A.lower()])
