@@ -1,6 +1,8 @@
 """Any scikit-learn classifier, on the inputs of the papers' models."""
 
 import inspect
+import sys
+from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
@@ -41,7 +43,8 @@ class EstimatorModel(Model):
             for key, value in self.estimator.get_params().items():
                 if key.endswith("random_state") and value is None:
                     self.estimator.set_params(**{key: self.seed})
-            self.estimator.fit(self._filled(x), y)
+            with redirect_stdout(sys.stderr):  # its log would spoil the output of --json
+                self.estimator.fit(self._filled(x), y)
         except ValueError as error:
             raise TxsiftError(f"{self.name} could not be fitted: {error}") from error
 

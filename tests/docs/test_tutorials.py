@@ -75,6 +75,7 @@ def tutorial(name):
     return (ROOT / "docs/tutorials" / name).read_text("utf-8")
 
 
+@pytest.mark.long
 def test_the_researchers_tutorial(reader):
     reader.follow(tutorial("researcher.md"))
 

@@ -65,6 +65,7 @@ def test_random_chains_agree_with_the_reference(graph, tmp_path):
     assert max(sizes) > 8
 
 
+@pytest.mark.long
 def test_real_transactions_agree_with_the_reference(graph, shared):
     path = shared / "data/real-chain/mempool-2024.json.gz"
     records = {

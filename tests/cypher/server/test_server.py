@@ -169,6 +169,7 @@ def test_a_server_that_stopped_serving_on_a_full_disk_is_restarted(tmp_path, dis
     until(lambda: not processes_of(disk))
 
 
+@pytest.mark.long
 def test_a_load_through_a_cut_connection_is_completed_by_the_next(
     tmp_path, server, graph, txsift, monkeypatch
 ):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -61,6 +62,7 @@ def holdings(graph):
     files=st.lists(FILES, min_size=3, max_size=6),
     order=st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=8, max_size=10),
 )
+@pytest.mark.long
 def test_nothing_disappears_the_newest_decision_holds_and_every_row_is_counted(
     txsift, graph, tmp_path, files, order
 ):

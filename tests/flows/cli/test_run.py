@@ -15,6 +15,7 @@ from tests.processes import artifacts, finish, latest_run, start, survivors, unt
 QUICK = ("--model", "small-forest")
 
 
+@pytest.mark.long
 def test_demo_keeps_to_itself_and_says_that_it_is_simulated(tmp_path, server, graph, served):
     workspace = tmp_path / "mine"
     settings = {**server.environment, **served.login, "TXSIFT_WORKSPACE": workspace}

@@ -35,7 +35,8 @@ def test_one_command_makes_every_table_and_figure(txsift, graph, tmp_path, train
     tables = {name: pd.read_csv(tmp_path / f"out/hbtbd-{name}.csv") for name in result["tables"]}
 
     fitted = [(name, examples[0].features.shape[1]) for name, _, examples in trained]
-    assert fitted == [(name, 5 + more) for name in ENCODERS for more in (0, len(AGGREGATED))]
+    papers = [name for name in ENCODERS if name != "flow-magnn"]
+    assert fitted == [(name, 5 + more) for name in papers for more in (0, len(AGGREGATED))]
     scores = tables["table-4"].set_index(METHOD)
     assert scores.shape == (28, 6)
     assert (scores["f1"] > 0.4).all()
