@@ -74,9 +74,9 @@ class Screener:
         ledger = Ledger(self.graph.read, self.remote)
         try:
             found = assess(ledger, start, self.hops)
+        except GraphError:
+            raise
         except TxsiftError as error:
-            if isinstance(error, GraphError):
-                raise
             return Screened(str(start), None, "Unknown", [str(error)], self._notes())
         tx = None if start.is_address else ledger.txs[start.key]
         scored = self.model(tx.hash) if self.model and tx else ModelScore(None, False, [])
@@ -85,12 +85,12 @@ class Screener:
             reasons.append(f"The model scores it {scored.score:.2f}: {'; '.join(scored.reasons)}")
         if not self.graph.read("tags/any_illicit")[0]["found"]:
             remarks.append(NO_TAGS)
+        history, caveat = ledger.history(start.key) if start.is_address else ([], None)
         if tx and not tx.confirmed:
             remarks.insert(0, UNCONFIRMED)
-        elif start.is_address and not all(one.confirmed for one in ledger.history(start.key)[0]):
+        elif not all(one.confirmed for one in history):
             remarks.insert(0, "Some of its transactions are unconfirmed")
-        txs, caveat = ledger.history(start.key) if start.is_address else ([tx], None)
-        is_unknown = not (reasons or txs) and caveat is not None and not ledger.owner(start.key)
+        is_unknown = caveat is not None and not (reasons or history or ledger.owner(start.key))
         return Screened(
             id=str(start),
             alert=None if is_unknown else bool(reasons),
