@@ -14,6 +14,7 @@ from cypher.investigate.owners import Owner, of_wallet, owners
 UNSPENT = ""  # in place of the hash of an output's spender
 MOST_CHILDREN = 50_000  # of one hop
 MOST_OF_ADDRESS = 2_000  # transactions
+READ_AHEAD = 100  # ancestors
 
 
 class Tx(NamedTuple):
@@ -63,6 +64,8 @@ class Ledger:
     remote: Remote | None = None
     exposed_only: bool = False  # read only transactions that are illicit or exposed to that
     txs: dict[str, Tx | None] = field(default_factory=dict)
+    _loaded: dict[str, Tx | None] = field(default_factory=dict)
+    _any_tag: bool = True
     _owners: dict[str, Owner | None] = field(default_factory=dict)
     _histories: dict[str, tuple[list[Tx], str | None]] = field(default_factory=dict)
 
@@ -78,24 +81,45 @@ class Ledger:
     def get(self, hashes: Collection[str]) -> dict[str, Tx]:
         """Those that can be found."""
         if wanted := [hash for hash in hashes if hash not in self.txs]:
-            self.txs |= dict.fromkeys(wanted)
-            rows = self.read("trace/transactions", hashes=wanted, exposed=self.exposed_only)[0][
-                "rows"
-            ]
-            stored = {row[0]: _stored(*row) for row in rows}
-            self.txs |= stored
+            self._read(wanted)
+            stored = {hash: tx for hash in wanted if (tx := self._loaded[hash])}
+            self.txs |= dict.fromkeys(wanted) | stored
             lacking = [hash for hash in wanted if hash not in stored or not stored[hash].exact]
             for hash, tx in self.remote.transactions(lacking).items() if self.remote else ():
                 self.txs[hash] = tx._replace(label=stored[hash].label) if hash in stored else tx
         return {hash: found for hash in hashes if (found := self.txs[hash])}
+
+    def read_ancestors(self, hash: str, hops: int) -> None:
+        """Read in two queries what a short backward trace would ask for hop by hop."""
+        if not (found := self._read([hash], hops)):
+            return
+        if len(found) <= READ_AHEAD:  # these are all, so any other parent is not loaded
+            level = {hash}
+            for _ in range(hops):
+                txs = filter(None, map(self._loaded.get, level))
+                level = {coin.parent for tx in txs for coin in tx.inputs if coin.parent}
+                self._loaded = dict.fromkeys(level) | self._loaded
+        addresses = [coin.address for tx in found for coin in tx.inputs]
+        if len(addresses) <= 10 * READ_AHEAD:
+            self.look_up(addresses)
+
+    def _read(self, hashes: Sequence[str], hops: int = 0) -> list[Tx]:
+        if not (wanted := [hash for hash in hashes if hash not in self._loaded]):
+            return []
+        asked = {"hashes": wanted, "hops": hops, "most": READ_AHEAD, "exposed": self.exposed_only}
+        [result] = self.read("trace/transactions", **asked)
+        found, self._any_tag = [_stored(*row) for row in result["rows"]], result["any_tag"]
+        self._loaded |= dict.fromkeys(wanted) | {tx.hash: tx for tx in found}
+        return found
 
     def owner(self, address: str | None) -> Owner | None:
         """Of an address that has been looked up."""
         return self._owners.get(address or "")
 
     def look_up(self, addresses: Iterable[str | None]) -> None:
-        wanted = {address for address in addresses if address and address not in self._owners}
-        self._owners |= dict.fromkeys(wanted) | owners(self.read, wanted)
+        if self._any_tag:
+            wanted = {address for address in addresses if address and address not in self._owners}
+            self._owners |= dict.fromkeys(wanted) | owners(self.read, wanted)
 
     def senders(self, tx: Tx) -> list[Owner | None]:
         """Each input's owner. Those without one share the others', unless it is a CoinJoin."""

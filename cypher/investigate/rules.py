@@ -23,15 +23,12 @@ def apply(graph: Graph) -> None:
         if any(check["everything"] for check in checks):
             for hashes in graph.stream("rules/touched", BATCH):
                 _update(graph, hashes)
-        ids, addresses = (
-            sorted({one for check in checks for one in check[key] or ()})
-            for key in ("ids", "addresses")
-        )
-        for some in batched(addresses, BATCH, strict=False):
-            for hashes in graph.stream("rules/of_addresses", BATCH, addresses=some):
-                _update(graph, hashes)
-        for some in batched(ids, BATCH, strict=False):
-            _update(graph, graph.read("rules/candidates", ids=some, hops=TRACE_HOPS)[0]["hashes"])
+        for key in ("addresses", "ids"):
+            queued = sorted({one for check in checks for one in check[key] or ()})
+            for some in batched(queued, BATCH, strict=False):
+                asked = {"addresses": [], "ids": [], key: some, "hops": TRACE_HOPS}
+                for hashes in graph.stream("rules/candidates", BATCH, **asked):
+                    _update(graph, hashes)
         graph.write("rules/done", nodes=[check["node"] for check in checks])
 
 

@@ -109,6 +109,8 @@ class _Walk:
 
     def _first_level(self) -> list[tuple[Tx, float]]:
         ledger, (key, is_address, number) = self.settings.ledger, self.start
+        if self.settings.back and not is_address:
+            ledger.read_ancestors(key, min(self.settings.hops, TRACE_HOPS))
         if is_address:
             txs, caveat = ledger.history(key)
             self.notes += filter(None, [caveat])

@@ -5,12 +5,15 @@ Only a wallet of two addresses or more has nodes. When wallets merge, the smalle
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import batched
 from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from cypher.graph import Run
+from cypher.investigate.categories import ILLICIT
+from cypher.investigate.owners import Owner, of_wallet
 
 BATCH = 20_000
 
@@ -59,8 +62,14 @@ def _by_size(part: _Part) -> tuple[int, str]:
     return -part.size, part.id
 
 
+@cache
+def _category(categories: frozenset[str]) -> str | None:
+    """That of a wallet with such tags."""
+    return of_wallet(Owner("", one) for one in categories).category if categories else None
+
+
 def _write(run: Run, merges: Iterable[tuple[int, list[_Part]]]) -> None:
-    new, grown, recheck = list[object](), list[object](), list[_Part]()
+    new, grown, recheck = list[object](), list[object](), defaultdict[bool, list[_Part]](list)
     for time, parts in merges:
         lone = [part.id for part in parts if not part.node]
         row = {
@@ -72,11 +81,13 @@ def _write(run: Run, merges: Iterable[tuple[int, list[_Part]]]) -> None:
             "nodes": [part.node for part in parts if part.node],
         }
         (grown if parts[0].node else new).append(row)
-        categories = frozenset().union(*(part.categories for part in parts))
-        recheck += [part for part in parts if part.categories != categories]
-    if recheck:  # before the merge, which mixes the members
-        lone, nodes = [p.id for p in recheck if not p.node], [p.node for p in recheck if p.node]
-        run("rules/queue_addresses", addresses=lone, wallets=nodes)
+        merged = _category(frozenset().union(*(part.categories for part in parts)))
+        for part in parts:
+            if _category(part.categories) != merged:
+                recheck[merged in ILLICIT].append(part)
+    for illicit, parts in recheck.items():  # before the merge, which mixes the members
+        lone, nodes = [p.id for p in parts if not p.node], [p.node for p in parts if p.node]
+        run("rules/queue_addresses", addresses=lone, wallets=nodes, illicit=illicit)
     run("wallets/merge", new=new, grown=grown)
 
 
