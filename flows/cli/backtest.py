@@ -30,6 +30,19 @@ def backtest(
     label_delay: Annotated[
         int, typer.Option(min=1, metavar="D", help="Step t is scored with labels up to t - D.")
     ] = 1,
+    reviews: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=10_000,
+            metavar="N",
+            help="Also count the cases that N reviews a step find, with the desk's feedback.",
+        ),
+    ] = None,
+    reviewed_only: Annotated[
+        bool,
+        typer.Option("--reviewed-only", help="From the first step on, learn only those verdicts."),
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(dir_okay=False, help="A CSV for every transaction's score.")
     ] = None,
@@ -59,10 +72,22 @@ def backtest(
     check_file(report, "HTML")
     if first is not None:
         check_step(first)
+    if reviewed_only and not reviews:
+        raise TxsiftError("--reviewed-only needs --reviews N")
     models.check(options.model, options.settings)
     with open_modelling(settings) as (graph, store, workers):
         start = None if first is None else graph.step_of(first)
-        done = backtest(graph, store, start, label_delay, options, workers, settings.runs)
+        done = backtest(
+            graph,
+            store,
+            start,
+            label_delay,
+            options,
+            workers,
+            settings.runs,
+            reviews,
+            reviewed_only,
+        )
         window_days = graph.window_days
     if out is not None:
         write_csv(out, [done.rows])
@@ -73,6 +98,7 @@ def backtest(
     for title, rows in (
         ("By step", metric_tables.by_step(done.result, window_days)),
         ("By label delay, on the last steps", metric_tables.by_delay(done.result)),
+        ("Cases found by reviewing", metric_tables.reviews(done.result, window_days)),
         ("Over seeds", metric_tables.seeds(done.result["seeds"])),
         ("Illicit class, with 95% intervals", metric_tables.overall(done.result)),
     ):

@@ -17,10 +17,12 @@ import pandas as pd
 from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
+from cypher.support.threads import progress
 from ml import models, splits
 from ml.alert_rule import AlertRule, ranks
 from ml.evaluation import metrics
-from ml.evaluation.results import BacktestPerformance
+from ml.evaluation.results import BacktestPerformance, Reviews
+from ml.evaluation.reviews import review
 from ml.model_settings import as_json
 from ml.models import fitting, outside
 from ml.models.calibration import UNCALIBRATED, calibrate
@@ -29,7 +31,7 @@ from ml.models.interface import Refitter, Scores
 from ml.options import TrainOptions
 from ml.runs import looks
 from ml.splits.label_history import LabelHistory
-from ml.splits.target_history import TargetHistory
+from ml.splits.target_history import TargetHistory, Targets
 from ml.store import Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import ILLICIT, LICIT, UNKNOWN
@@ -45,7 +47,7 @@ class _ToScore(NamedTuple):
 
 
 class _Refit(NamedTuple):
-    until: int  # it was fitted on the labels known at the end of this step
+    targets: Targets  # that it was fitted on
     log_odds: dict[_ToScore, Scores]
 
 
@@ -66,15 +68,21 @@ def backtest(
     options: TrainOptions | None = None,
     workers: Workers | None = None,
     runs: Path | None = None,
+    reviews: int | None = None,
+    reviewed_only: bool = False,
 ) -> Backtest:
     """Score each step t from `first` on with a model fitted on the labels as of t - `delay`.
 
     A label without a date is known at the end of its own step. By default the backtest starts where
     `ml train` starts testing. Of `options`, it reads the model, its settings, the seeds and the
     alert budget. The look at the steps is recorded in the workspace's `runs`.
+
+    With `reviews`, a reviewer decides that many labelled transactions of each step. If
+    `reviewed_only`, the fits learn no other label of those steps.
     """
     if delay < 1:
         raise TxsiftError("a step's own labels cannot score it; use a label delay of 1 or more")
+    reviewed_only &= bool(reviews)
     options, workers = options or TrainOptions(), workers or InProcess(graph)
     name, budget = models.canonical(options.model), options.alerts_per_step
     models.check(name, options.settings, bool(store.window_days))
@@ -96,6 +104,8 @@ def backtest(
     needed = sorted({*usable.steps(), *steps})
     targets = replace(start, history=usable).target_history(store.txs)
     plan = _plan(steps, targets.changes, delay)
+    if reviewed_only:
+        plan = {step - delay: [_ToScore(step, delay)] for step in steps}
     _require_cases(targets, plan, start, graph.window_days)
     later = splits.cut(labels, steps[0] - 1, steps[0] - 1)
     positives_only = start.positives_only or later.lacks_licit("test")
@@ -111,19 +121,37 @@ def backtest(
     for _ in workers.map(partial(_prepare, starts[0]), needed, "Deriving features"):
         pass
 
-    def replay(refitter: Refitter) -> pd.DataFrame:
+    def fits(refitter: Refitter) -> Iterator[_Refit]:
         jobs = list(batched(plan.items(), refitter.fits_at_once, strict=False))
-        refits = chain.from_iterable(workers.map(partial(_refit, refitter), jobs, "Backtesting"))
-        scored = _scored(refits, refitter, store, targets, delay, start, budget)
-        return pd.concat(scored, ignore_index=True)
+        done = workers.map(partial(_refit, refitter, targets), jobs, "Backtesting")
+        return chain.from_iterable(done)
 
-    rows = replay(starts[0])
-    tested = with_labels(rows)
-    of_seeds = chain([tested], (with_labels(replay(other)) for other in starts[1:]))
+    def fits_in_turn(refitter: Refitter, reviewed: list[str]) -> Iterator[_Refit]:
+        """Each is made only when the steps before it have been added to `reviewed`."""
+        for fit in progress(plan.items(), "Backtesting", steps):
+            known = replace(start, history=history.reviewed_from(steps[0], reviewed).until(fit[0]))
+            so_far = known.target_history(store.txs)
+            yield from _refit(refitter.with_history(so_far), so_far, graph, (fit,))
+
+    def replay(refitter: Refitter, count: int | None) -> tuple[pd.DataFrame, list[Reviews]]:
+        frames, found, reviewed = [], [], list[str]()
+        refits = fits_in_turn(refitter, reviewed) if reviewed_only else fits(refitter)
+        for scored in _scored(refits, refitter, store, delay, start, budget):
+            frames.append(scored)
+            if count and scored["delay"].iloc[0] == delay and len(known := with_labels(scored)):
+                outcome, ids = review(graph, scored, known, count)
+                found.append(outcome)
+                reviewed += ids
+        return pd.concat(frames, ignore_index=True), found
+
+    rows, found = replay(starts[0], reviews)
+    tested, others = with_labels(rows), reviews if reviewed_only else None
+    of_seeds = chain([tested], (with_labels(replay(one, others)[0]) for one in starts[1:]))
     by_seed = {c.seed: r[r["delay"] == delay] for c, r in zip(choices, of_seeds, strict=True)}
     settings = as_json(choices[0].build(store).settings)
     look = json.dumps(
         ["backtest", name, options.all_seeds, delay, settings, outside.source_digest(name)]
+        + [reviews, reviewed_only] * bool(reviews)
     )
     at_delay = tested[tested["delay"] == delay]
     at_every_delay = tested[tested["step"].isin(tested.loc[tested["delay"] > delay, "step"])]
@@ -156,6 +184,8 @@ def backtest(
             {"label_delay": cast(int, wait), **metrics.summarise(part)}
             for wait, part in at_every_delay.groupby("delay")
         ],
+        "reviews": found if reviews else None,
+        "reviewed_only": reviewed_only,
     }
     rows = rows[rows["delay"] == delay].sort_values(["step", "rank"], ignore_index=True)
     return Backtest(entry.title, rows[["id", "step", "score", "alert", "label"]], result)
@@ -236,13 +266,16 @@ def _prepare(refitter: Refitter, graph: Graph, step: int) -> None:
 
 
 def _refit(
-    refitter: Refitter, graph: Graph, job: tuple[tuple[int, list[_ToScore]], ...]
+    refitter: Refitter,
+    history: TargetHistory,
+    graph: Graph,
+    job: tuple[tuple[int, list[_ToScore]], ...],
 ) -> list[_Refit]:
     """The fits of one job, in parallel."""
 
     def fit(until: int, items: list[_ToScore]) -> _Refit:
         log_odds = refitter.refit(until, [item.step for item in items])
-        return _Refit(until, {item: log_odds[item.step] for item in items})
+        return _Refit(history.as_of(until), {item: log_odds[item.step] for item in items})
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(fit, *zip(*job, strict=True)))
@@ -252,7 +285,6 @@ def _scored(
     refits: Iterable[_Refit],
     refitter: Refitter,
     store: Store,
-    history: TargetHistory,
     delay: int,
     start: splits.Split,
     budget: int | None,
@@ -263,8 +295,7 @@ def _scored(
     earlier fits gave them before their labels were known.
     """
     out_of_sample = dict(refitter.validation)
-    for until, results in refits:
-        targets = history.as_of(until)
+    for targets, results in refits:
         known = sorted(out_of_sample.keys() & targets, reverse=True)
         validation: list[int] = []
         for step in known:

@@ -141,6 +141,16 @@ class Evaluation(Performance):
     warnings: list[str]
 
 
+class Reviews(TypedDict):
+    """The illicit among those `reviewed`: by score, with feedback, and in a perfect order."""
+
+    step: int
+    reviewed: int
+    fixed: int
+    feedback: int
+    possible: int
+
+
 class BacktestPerformance(Performance):
     label_delay: int
     late_labels: int  # transactions whose label became known or changed after their own step
@@ -148,3 +158,5 @@ class BacktestPerformance(Performance):
     magnn: bool
     delay_steps: list[int]  # those on which `per_delay` is measured
     per_delay: list[DelaySummary]
+    reviews: list[Reviews] | None
+    reviewed_only: bool  # whether the fits got no label of the backtest's steps but those reviewed

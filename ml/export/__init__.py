@@ -73,8 +73,20 @@ def subgraph(
     `names` are the feature columns wanted; by default, the graph's.
     """
     derive(graph)
-    labelled = {"all": False, "labelled": True}[scope]
-    found = graph.read("export/step", step=int(step), labelled=labelled)
+    names = feature_names(graph) if names is None else names
+    return _subgraph(graph, step, {"all": False, "labelled": True}[scope], names, None)
+
+
+def part_of_step(graph: Graph, step: int, ids: list[str]) -> Subgraph:
+    """These transactions, without supplied columns. It does not wait for a running load."""
+    return _subgraph(graph, step, False, (), ids)
+
+
+def _subgraph(
+    graph: Graph, step: int, labelled: bool, names: tuple[str, ...], ids: list[str] | None
+) -> Subgraph:
+    asked = {"labelled": labelled, "ids": ids, "features": bool(names)}
+    found = graph.read("export/step", step=int(step), **asked)
     if not found:
         raise TxsiftError(f"The graph has no step {step}; `txsift stats` shows what it has.")
     [raw] = found
@@ -83,7 +95,6 @@ def subgraph(
     txs = _frame(raw["txs"], TX_TYPES).sort_values("id")
     order = txs.index.to_numpy()
     position = np.argsort(order)
-    names = feature_names(graph) if names is None else names
     features = _features(raw["features"], raw["columns"], names)[order]
 
     add, addresses = pd.factorize(pd.Series(raw["address"], dtype="str"), sort=True)
@@ -101,7 +112,7 @@ def subgraph(
 
     links = _frame(raw["flows"], {"tx": "int64", "parent_id": "str", "parent_step": "int64"})
     links = links.assign(tx=position[links["tx"]]).sort_values(["tx", "parent_id"])
-    inside = links[links["parent_step"] == step]
+    inside = links[(links["parent_step"] == step) & links["parent_id"].isin(txs["id"])]
     sources = pd.Index(txs["id"]).get_indexer(pd.Index(inside["parent_id"]))
     return Subgraph(
         step=int(step),

@@ -126,6 +126,9 @@ class _FitsAnew:
     lowest_threshold: float = -np.inf
     fits_at_once: int = 1
 
+    def with_history(self, history: TargetHistory) -> _FitsAnew:
+        return replace(self, history=history)
+
     def prepare(self, step: int) -> None:
         """The store already holds the inputs."""
 

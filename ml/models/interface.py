@@ -99,6 +99,10 @@ class Refitter(Protocol):
         """How many calls of `refit` may run at the same time in one process."""
         ...
 
+    def with_history(self, history: TargetHistory) -> Refitter:
+        """The same, for these labels."""
+        ...
+
     def prepare(self, step: int) -> None:
         """Compute and store what every fit needs of this step."""
         ...

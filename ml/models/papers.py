@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -162,6 +162,9 @@ class PaperRefitter:
     @property
     def uses_magnn(self) -> bool:
         return self.model.encoder_name.endswith("magnn")
+
+    def with_history(self, history: TargetHistory) -> PaperRefitter:
+        return replace(self, history=history)
 
     def prepare(self, step: int) -> None:
         """The store already holds the inputs of these models."""

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from ml.evaluation.backtest import Backtest
 from ml.evaluation.metrics import ENOUGH_CASES
 from ml.evaluation.results import BacktestPerformance
@@ -17,7 +19,8 @@ def summary(result: BacktestPerformance) -> list[str]:
         return [
             f"No verdict: {result['span']} had {illicit:,} illicit and "
             f"{result['cases'] - illicit:,} other transactions to test on, and a verdict needs "
-            f"{ENOUGH_CASES} of each."
+            f"{ENOUGH_CASES} of each.",
+            *_reviews(result),
         ]
     low, high = result["intervals"]["pr_auc"]
     sentences = [
@@ -37,7 +40,23 @@ def summary(result: BacktestPerformance) -> list[str]:
         )
     if not result["probabilities"]:
         sentences.append("Scores are a ranking, not probabilities.")
-    return sentences + caveats(result)
+    return sentences + _reviews(result) + caveats(result)
+
+
+def _reviews(result: BacktestPerformance) -> list[str]:
+    if not (steps := result["reviews"]):
+        return []
+    reviewed, fixed, feedback, possible = pd.DataFrame(steps).drop(columns="step").sum()
+    learned = (
+        "The model learned no label of these steps but those verdicts."
+        if result["reviewed_only"]
+        else "After each step the model learned all its labels; with `--reviewed-only` it learns "
+        "only the verdicts, as it would in use."
+    )
+    return [
+        f"{reviewed:,} reviews of labelled transactions found {feedback:,} cases with feedback, "
+        f"and {fixed:,} in the order of the scores. A perfect order finds {possible:,}. {learned}"
+    ]
 
 
 def write_backtest(path: Path, backtest: Backtest, window_days: int | None) -> None:

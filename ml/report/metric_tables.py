@@ -102,6 +102,19 @@ def by_delay(result: BacktestPerformance) -> Rows:
     ]
 
 
+def reviews(result: BacktestPerformance, window_days: int | None) -> Rows:
+    return [
+        {
+            "step": step_name(part["step"], window_days),
+            "reviewed": part["reviewed"],
+            "found by score": part["fixed"],
+            "with feedback": part["feedback"],
+            "in a perfect order": part["possible"],
+        }
+        for part in result["reviews"] or ()
+    ]
+
+
 def confusion(result: Performance) -> Rows:
     return [
         {"label": "illicit", "alert": result["tp"], "no alert": result["fn"]},

@@ -1,6 +1,7 @@
 """The labels as they were known at the end of any step."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,6 +68,12 @@ class LabelHistory:
 
     def of_step(self, step: int) -> LabelHistory:
         return LabelHistory(self.rows[self.rows["step"] == step])
+
+    def reviewed_from(self, first: int, ids: Collection[str]) -> LabelHistory:
+        """From step `first` on, only today's labels of `ids`, each known with its own step."""
+        reviewed = self.latest[self.latest["id"].isin(ids)]
+        earlier = self.rows[self.rows["step"] < first]
+        return LabelHistory(pd.concat([earlier, self.undated(reviewed).rows], ignore_index=True))
 
     def steps(self) -> list[int]:
         """The steps whose transactions have had a label."""

@@ -1,7 +1,6 @@
 """What a model may learn of each transaction, as it was known at the end of any step."""
 
 import hashlib
-from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,11 +29,6 @@ class TargetHistory:
         """The steps during which any target changed."""
         return sorted({since for versions in self.versions.values() for since in versions})
 
-    def last_change(self, step: int) -> int | None:
-        """The last of `changes` up to `step`. The targets as of both steps are the same."""
-        count = bisect_right(self.changes, step)
-        return self.changes[count - 1] if count else None
-
     def as_of(self, step: int) -> Targets:
         """The targets that were known at the end of `step`. Steps with none are left out."""
         known = {
@@ -45,10 +39,9 @@ class TargetHistory:
         }
         return {step: targets for step, targets in known.items() if (targets != UNKNOWN).any()}
 
-    @cached_property
-    def digest(self) -> str:
+    def digest(self, step: int) -> str:
+        """Of `as_of(step)`."""
         digest = hashlib.sha256()
-        for step, versions in self.versions.items():
-            for since, targets in versions.items():
-                digest.update(f"{step} {since}".encode() + targets.tobytes())
+        for labelled, targets in self.as_of(step).items():
+            digest.update(f"{labelled} ".encode() + targets.tobytes())
         return digest.hexdigest()[:16]

@@ -19,7 +19,7 @@ from ml.models.detector.training_set import Fit, TrainingSet
 from ml.models.examples import targets_of
 from ml.models.interface import Ablation, Findings, Scores, Stacking
 from ml.splits import Split
-from ml.splits.target_history import Targets
+from ml.splits.target_history import TargetHistory, Targets
 from ml.store.steps import Steps
 
 log = logging.getLogger(__name__)
@@ -116,6 +116,10 @@ class DetectorRefitter:
     @property
     def lowest_threshold(self) -> float:
         return float(logit(self.training_set.ceiling))
+
+    def with_history(self, history: TargetHistory) -> DetectorRefitter:
+        builder = self.training_set.builder.with_history(history)
+        return replace(self, training_set=replace(self.training_set, builder=builder))
 
     def prepare(self, step: int) -> None:
         self.training_set.builder.inputs(step, step - self.delay)

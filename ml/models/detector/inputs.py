@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Protocol
 
@@ -33,6 +33,8 @@ class Inputs(Protocol):
     @property
     def history(self) -> TargetHistory: ...
 
+    def with_history(self, history: TargetHistory) -> Inputs: ...
+
     def inputs(self, step: int, known_until: int) -> pd.DataFrame:
         """A row for each transaction, with the labels known at the end of `known_until`."""
         ...
@@ -44,6 +46,9 @@ class InputBuilder:
 
     store: Steps
     history: TargetHistory
+
+    def with_history(self, history: TargetHistory) -> InputBuilder:
+        return replace(self, history=history)
 
     def address_labels(self, known_until: int) -> dict[int, AddressLabels]:
         """Of the last labelled steps, with the labels known at the end of `known_until`."""
@@ -59,15 +64,15 @@ class InputBuilder:
         """No label of `step` itself is used, and none that became known during it or later."""
         known_until = min(known_until, step - 1)
         from_labels = self.store.memo(
-            f"labels-{self.history.digest}-{step}-{self.history.last_change(known_until)}",
+            f"labels-{step}-{self.history.digest(known_until)}",
             lambda: label_features(self.store.subgraph(step), self.earlier(step, known_until)),
         )
         return inputs(self.store, step, from_labels)
 
     def addresses(self, step: int, known_until: int) -> NDArray[np.float32]:
-        known = self.history.last_change(min(known_until, step - 1))
+        known = self.history.digest(min(known_until, step - 1))
         return self.store.memo(
-            f"addresses-{self.history.digest}-{step}-{known}",
+            f"addresses-{step}-{known}",
             lambda: address_inputs(self.store.subgraph(step), self.earlier(step, known_until)),
         )
 

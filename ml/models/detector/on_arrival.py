@@ -1,6 +1,6 @@
 """The detector of a dated graph, whose scores rest only on what was known on arrival."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -44,6 +44,9 @@ class ArrivalInputs:
     store: Steps
     history: TargetHistory
     context: Depth
+
+    def with_history(self, history: TargetHistory) -> ArrivalInputs:
+        return replace(self, history=history)
 
     def inputs(self, step: int, known_until: int) -> pd.DataFrame:
         _, known_by = bounds(min(known_until, step - 1), self.store.window_days or 0)
