@@ -1,7 +1,7 @@
 """Converts between time steps and dates. Elliptic's steps have numbers only."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from dateutil.parser import parse
 
@@ -28,6 +28,15 @@ def step_on(text: str, window_days: int) -> int:
 
 def first_day(step: int, window_days: int) -> date:
     return EPOCH + timedelta(days=int(step) * window_days)
+
+
+def day_of(seconds: float) -> date:
+    return first_day(int(seconds // DAY), 1)
+
+
+def moment(seconds: float) -> str:
+    """A Unix time as people read it."""
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def bounds(step: int, window_days: int) -> tuple[int, int]:

@@ -9,10 +9,12 @@ import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from textwrap import indent
 
 import neo4j
 from neo4j.exceptions import ClientError
 
+from cypher import STEP_COLUMNS
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Rows, explained
 from cypher.queries import query
@@ -40,6 +42,8 @@ MAX_FILE_BYTES = 2**20
 _PARAMETER = re.compile(
     r"\b(?P<default>null|\d+)(?P<rest>(?: AS \w+)?,? +// (?P<name>\w+): (?P<help>.*))"
 )
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*]|{[^{}]*}")
+_DATED = "coalesce(date('1970-01-01') + duration('P1D') * ({0} * g.window_days), {0}) AS {0}"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,27 @@ class Query:
             found["name"]: None if found["default"] == "null" else int(found["default"])
             for found in _PARAMETER.finditer(self.text)
         }
+
+    @property
+    def columns(self) -> list[str]:
+        """Of a saved query's last RETURN, without the picture."""
+        items = self.text.rpartition("\nRETURN ")[2].partition("\nORDER BY")[0]
+        while (flat := _BRACKETED.sub("", items)) != items:
+            items = flat
+        return [name for item in items.split(",") if (name := item.split()[-1]) != PICTURE]
+
+    def as_table(self) -> str:
+        """For Browser, whose table would print the picture's nodes in full. Steps are dates."""
+        columns = [_DATED.format(name) if name in STEP_COLUMNS else name for name in self.columns]
+        days = "MATCH (g:TxsiftGraph)\n" * any(name in STEP_COLUMNS for name in self.columns)
+        return self._wrapped(self.title, f"{days}RETURN {', '.join(columns)}")
+
+    def as_picture(self) -> str:
+        return self._wrapped(f"{self.title}: a picture", f"RETURN {PICTURE}")
+
+    def _wrapped(self, title: str, end: str) -> str:
+        about, body = re.split(r"\n(?!//)", self.text.partition("\n")[2], maxsplit=1)
+        return f"// {title}\n{about}\nCALL () {{\n{indent(body, '  ')}}}\n{end}\n"
 
     def given(self, *names: str) -> str:
         """The text, with `$name` in place of the literal of each named parameter."""

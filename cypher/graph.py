@@ -35,6 +35,7 @@ class Step:
 class Graph:
     def __init__(self, driver: neo4j.Driver, database: str | None = None) -> None:
         self.driver, self.database = driver, database
+        self.browser = "http://127.0.0.1:7474/browser/"  # where a person can open this graph
         self._turn = threading.RLock()
         self._lock: Lock | None = None
         self._indexed: set[str] = set()
@@ -49,6 +50,12 @@ class Graph:
             result = session.run(query(name), parameters)
             while records := result.fetch(size):
                 yield [record[0] for record in records]
+
+    def version(self) -> frozenset[str]:
+        """Changes with every commit to the database."""
+        with explained(), self._session() as session:
+            session.execute_read(lambda tx: _runner(tx)("tags/any"))
+            return session.last_bookmarks().raw_values
 
     def write(self, name: str, /, **parameters: object) -> Rows:
         return self.atomically(lambda run: run(name, **parameters))

@@ -20,6 +20,12 @@ SETTINGS = {
     "neo4j_user": "The user on that server.",
     "neo4j_password": "That user's password.",
     "neo4j_database": "The database on that server. If unset, the server's default.",
+    "browser_url": "Where links open Neo4j Browser. If unset, the workspace's, or port 7474 of "
+    "your own server.",
+    "desk_host": "The address that [the desk](../how-to/desk.md) listens on. Change it only "
+    "inside a container.",
+    "desk_port": "Its port. If unset, 8750, or any free one if that is taken.",
+    "desk_password": "Its password. If unset, one is generated in `desk/password`.",
     "heap_mb": "The heap limit of the workspace's Neo4j. If unset, a quarter of memory.",
     "page_cache_mb": "The limit of its page cache. If unset, a quarter of memory.",
     "maven_mirror": "Where Neo4j's jars are downloaded from. If unset, Maven Central.",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    Field,
     ModelWrapValidatorHandler,
     PositiveInt,
     SecretStr,
@@ -30,6 +31,10 @@ class Settings(BaseSettings):
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr = SecretStr("")
     neo4j_database: str | None = None
+    browser_url: Annotated[str, Field(pattern="^https?://")] | None = None
+    desk_host: str = "127.0.0.1"
+    desk_port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    desk_password: SecretStr = SecretStr("")
     heap_mb: PositiveInt | None = None
     page_cache_mb: PositiveInt | None = None
     maven_mirror: str | None = None

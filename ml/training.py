@@ -33,6 +33,7 @@ from ml.runs import (
     data_digest,
     looks,
     saved_runs,
+    usual,
 )
 from ml.splits.label_history import LabelHistory
 from ml.store import MAX_WHOLE_STEP, Store
@@ -106,7 +107,9 @@ def train(
     was = current.name(runs, saved) if (saved := saved_runs(runs)) else None
     with whole(folder) as draft:
         draft.mkdir()
-        results = list(workers.map(partial(_fit, store, split, options, draft), choices, "Fitting"))
+        results = list(
+            workers.map(partial(_fit, store, split, options, names[0], draft), choices, "Fitting")
+        )
         fitted = [record for record, _ in results]
         notes += dict.fromkeys(note for _, said in results for note in said)
         split.rows.to_parquet(draft / "split.parquet", index=False)
@@ -135,6 +138,7 @@ def train(
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
     if by:
         current.change(runs, folder.name, was, by)
+        current.publish(graph, runs, [folder.name])
     elif was and not current.changes(runs):  # without a record, the newest run is the current one
         current.change(runs, was, was, "being the latest")
     return Run.open(runs, folder.name, options.model)
@@ -166,7 +170,7 @@ def _split(
     until: int | Literal["last"] | None,
     window_days: int | None,
 ) -> tuple[splits.Split, list[str]]:
-    """The checked split, and a note if it leaves out labels that became known too late."""
+    """The checked split, and notes on the labels that it leaves out."""
     notes = []
     if options.split == "temporal" and until != "last" and window_days is not None:
         until = splits.default_until(history.latest, steps) if until is None else until
@@ -178,17 +182,25 @@ def _split(
                 "`--until last`."
             )
     try:
-        return splits.for_training(history, steps, options.split, until, options.seed), notes
+        split = splits.for_training(history, steps, options.split, until, options.seed)
     except TxsiftError as error:
         if not notes:
             raise
         raise TxsiftError(f"too few labels were known in time to train on. {notes[0]}") from error
+    if held := len(split.ids()["test"]):
+        notes.append(
+            f"{held:,} label{'s' * (held != 1)} of {span(split.steps('test'), window_days)}, any "
+            f"verdicts included, {'are' if held != 1 else 'is'} held out for testing and not "
+            "learned. For live use, train on every label with `txsift ml train --until last`."
+        )
+    return split, notes
 
 
 def _fit(
     store: Store,
     split: splits.Split,
     options: TrainOptions,
+    main: str,
     folder: Path,
     graph: Graph,
     choice: Choice,
@@ -204,7 +216,7 @@ def _fit(
         rows = txs.filter(["id", "has_addresses", "weight"]).assign(
             step=step, label=label, score=scores, rank=ranks(scores, txs.get("weight"))
         )
-        steps.append(rows[label != UNKNOWN])
+        steps.append(rows.assign(ranked=rows["rank"].max())[label != UNKNOWN])
     rows = pd.concat(steps, ignore_index=True)
     rule = AlertRule.fit(
         rows["label"],
@@ -228,6 +240,8 @@ def _fit(
     rows.to_parquet(folder / f"{record.stem}.validation.parquet", index=False)
     (folder / record.stem).mkdir(exist_ok=True)  # a cluster may run this twice
     model.save(folder / record.stem)
+    if is_first and choice.name == main:
+        usual.save(folder, model, store, split.steps("train", "val"))
     return record, model.notes
 
 

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from string import Template
+from urllib.parse import quote
 from zipfile import ZipFile
 
 from cypher.explore import NAMES, saved
@@ -12,6 +14,7 @@ from cypher.support.files import whole
 
 START_PAGE = "txsift/start.html"  # under /browser/
 
+_AROUND = "OPTIONAL MATCH edge = (t)-[:IN|OUT|FLOWS_TO]-()\nRETURN t, edge LIMIT 60"
 _HERE = Path(__file__).parent
 
 
@@ -22,10 +25,13 @@ def with_txsift_pages(jars: list[Path], home: Path) -> list[Path]:
     Browser's own origin can add favourites to it.
     """
     [original] = (jar for jar in jars if jar.name.startswith("neo4j-browser-"))
-    favourites = [{"id": f"txsift-{name}", "content": saved(name).text} for name in NAMES]
+    favourites = [
+        {"id": f"{folder}-{name}", "folder": folder, "content": text}
+        for folder, name, text in _favourites()
+    ]
     slides = "".join(
         f"<slide><h3>{escape(query.title)}</h3>"
-        f'<pre class="code runnable">{escape(query.text)}</pre></slide>'
+        f'<pre class="code runnable">{escape(query.as_table())}</pre></slide>'
         for query in map(saved, NAMES)
     )
     pages = {
@@ -48,9 +54,22 @@ def write_files(folder: Path) -> list[Path]:
     with whole(style) as draft:
         draft.write_text(_text("style.grass"), "utf-8")
     with whole(queries) as draft, ZipFile(draft, "w") as archive:
-        for name in NAMES:
-            archive.writestr(f"txsift/{name}.cypher", saved(name).text)
+        for group, name, text in _favourites():
+            archive.writestr(f"{group}/{name}.cypher", text)
     return [style, queries]
+
+
+def _favourites() -> Iterator[tuple[str, str, str]]:
+    """The folder, name and text of each."""
+    for query in map(saved, NAMES):
+        yield "txsift", query.name, query.as_table()
+        yield "txsift pictures", query.name, query.as_picture()
+
+
+def link_to(browser: str, tx: str) -> str:
+    """Opens Browser with a query that draws this transaction. A JSON string is a Cypher literal."""
+    text = f"MATCH (t:Tx {{id: {json.dumps(tx)}}})\n{_AROUND}"
+    return f"{browser}{'&' if '?' in browser else '?'}cmd=edit&arg={quote(text, safe='')}"
 
 
 def _text(name: str) -> str:

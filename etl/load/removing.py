@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import batched
 
+from cypher.dates import span
 from cypher.derive import create_indexes, derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Run
@@ -18,7 +19,8 @@ from etl.load.labelling import locate
 def select(graph: Graph, keys: Sequence[str], steps: Sequence[int]) -> dict[int, list[str]]:
     """By step, the ids of the transactions with these ids or hashes, and of those in `steps`."""
     if absent := set(steps) - {step.step for step in graph.steps()}:
-        raise TxsiftError(f"The graph has no step {min(absent)}, so nothing was changed.")
+        named = span([min(absent)], graph.window_days)
+        raise TxsiftError(f"The graph has nothing of {named}, so nothing was changed.")
     selected: dict[int, list[str]] = {}
     for id, step in locate(graph, keys).items():
         selected.setdefault(step, []).append(id)

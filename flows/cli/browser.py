@@ -2,7 +2,6 @@
 
 import sys
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import urlencode
 
 import typer
 
@@ -22,7 +21,6 @@ def browser(
     """Explore the graph in Neo4j Browser, with a style, a guide and the saved queries."""
     import webbrowser
 
-    from cypher.browser import START_PAGE
     from cypher.server.process import password_file
     from cypher.server.sharing import keep
     from flows.workspace import open_graph
@@ -31,11 +29,9 @@ def browser(
     if settings.neo4j_uri:
         _explain_own_server(settings)
         return
-    server = keep(settings.neo4j_home, settings.server_options)
+    keep(settings.neo4j_home, settings.server_options)
     with open_graph(settings) as graph:
-        empty = not graph.steps()
-    login = urlencode({"dbms": server.uri.replace("://", "://neo4j@")}, safe=":/@")
-    url = f"{server.browser}{START_PAGE}?{login}"
+        empty, url = not graph.steps(), graph.browser
     secret = password_file(settings.neo4j_home).resolve()
     # Show the password only on a terminal, since piped output may be logged.
     password = secret.read_text() if sys.stdout.isatty() else f"in the file {secret}"

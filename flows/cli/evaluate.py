@@ -86,7 +86,7 @@ def evaluate(
         return
     for title, rows in (
         ("By step", tables.narrow(tables.by_step(result, store.window_days))),
-        ("At an alert budget", tables.budgets(result)),
+        ("What the alerts would be at a budget", tables.budgets(result)),
         ("Address coverage", tables.coverage(result)),
         ("Parts of the test", tables.narrow(tables.overall(result)[1:])),
         ("Models compared", tables.narrow(tables.comparison(result))),

@@ -25,7 +25,7 @@ def explain(
         str | None,
         typer.Argument(metavar="[ID]", help="An id or hash. Without it: what drives all scores."),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many features to show.")] = 10,
+    top: Annotated[int, typer.Option(min=1, help="How many reasons or features to show.")] = 10,
     plot: Annotated[
         Path | None,
         typer.Option(
@@ -82,7 +82,7 @@ def _print_reasons(result: ExplainedScore) -> None:
             "effect": "raises the score" if part.contribution > 0 else "lowers the score",
             "SHAP": part.contribution,
         }
-        for part in result.contributions
+        for part in result.reasons
     ]
     if reasons:
         print_table(reasons, "Why")

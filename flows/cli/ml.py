@@ -139,6 +139,7 @@ def use(
     as_json: JsonFlag = False,
 ) -> None:
     """Choose the current run, which the commands, the monitor and `follow` all use."""
+    from flows.workspace import open_graph
     from ml.runs import Run, current, saved_runs
 
     folder = context.obj.runs
@@ -146,7 +147,9 @@ def use(
     if run is not None:
         if chosen.folder.parent != folder.resolve():
             raise TxsiftError(f"{run} is not among this workspace's runs; copy it into {folder}")
-        current.change(folder, chosen.name, current.name(folder, saved), "txsift ml use")
+        with open_graph(context.obj) as graph:
+            current.change(folder, chosen.name, current.name(folder, saved), "txsift ml use")
+            current.publish(graph, folder, saved)
     changes = [change.model_dump() for change in current.changes(folder)]
     if as_json:
         print_json({"run": chosen.name, "changes": changes})

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cypher import STEP_COLUMNS
 from cypher.errors import EmptyGraphError, TxsiftError
 from flows.cli.checks import check_step
 from flows.cli.output import JsonFlag, print_json, print_table
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 app = typer.Typer()
 
 TABLE_ROWS = 200
-STEPS = ("step", "cut")
 LIMITS = {"hops": 20, "limit": 10_000}
 
 
@@ -95,7 +95,7 @@ def _named(chosen: Query, values: list[str]) -> dict[str, str]:
 
 def _parsed(key: str, text: str, own: bool) -> object:
     """Ids stay text though they look like numbers. In a user's file, other values are JSON."""
-    if key in STEPS:
+    if key in STEP_COLUMNS:
         check_step(text)
         return text
     if key in LIMITS and not own:
@@ -104,7 +104,7 @@ def _parsed(key: str, text: str, own: bool) -> object:
                 f"{key} must be a whole number from 1 to {LIMITS[key]:,}, not {text!r}."
             )
         return int(text)
-    if key in ("id", "tx", "hash", "address", "to"):
+    if key in ("id", "tx", "hash", "address", "to", "run"):
         return text
     try:
         return json.loads(text, parse_int=lambda digits: _within_64_bits(key, int(digits)))
@@ -114,7 +114,7 @@ def _parsed(key: str, text: str, own: bool) -> object:
 
 def _looked_up(graph: Graph, key: str, value: object, own: bool) -> object:
     """A date becomes its step and, for a saved query, a hash becomes its id."""
-    if key in STEPS:
+    if key in STEP_COLUMNS:
         return _within_64_bits(key, graph.step_of(str(value)))
     if key == "tx" and not own:
         if not (found := graph.read("scores/find", id=value)):
@@ -165,7 +165,7 @@ def _readable(row: Mapping[str, Any], window_days: int | None) -> dict[str, obje
     from cypher.dates import first_day
 
     return {
-        key: first_day(value, window_days) if window_days and key in STEPS else _cell(value)
+        key: first_day(value, window_days) if window_days and key in STEP_COLUMNS else _cell(value)
         for key, value in row.items()
     }
 

@@ -16,8 +16,7 @@ from flows.settings import Settings
 from ml import export
 from ml.models.context import has_context
 from ml.runs import Run, saved_runs
-from ml.scoring.arrivals import model_of
-from ml.scoring.reasons import top_reasons
+from ml.scoring.arrivals import evidence, model_of
 
 FOLLOWED_WITHIN = 3 * 3600  # seconds; the graph then stands in for a node's lacking histories
 
@@ -54,11 +53,12 @@ class _OnArrival:
         except _NoContext as cause:
             needs = self.run.manifest.context
             return _no_score(f"The model needs its context ({needs}), but {cause}")
-        batch = export.arrivals(self.graph, [hash], self.run.manifest.feature_names, unloaded)
+        found = context.read(self.graph, [hash], unloaded=unloaded)
+        batch = export.arrivals_in(self.graph, found, self.run.manifest.feature_names)
         if len(batch.supplied.columns) and batch.supplied.isna().all(axis=None):
             return _no_score("The model reads your own feature columns, which it lacks")
-        model = model_of(self.run)
-        [score], [reasons] = model.score_arrivals(batch), top_reasons(model.explain_arrivals(batch))
+        [score] = model_of(self.run).score_arrivals(batch)
+        [reasons] = evidence(self.run, found, batch, [0]).for_alerts()
         return ModelScore(float(score), bool(score >= self.run.main.rule.threshold), reasons)
 
     def _unloaded_context(self, hash: str) -> list[context.Stored]:

@@ -1,10 +1,13 @@
 """The graph that the settings point at."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import urlencode, urlsplit
 
+from cypher.browser import START_PAGE
 from cypher.graph import Graph, connect
-from cypher.server.process import password_file
+from cypher.server.process import USUAL_HTTP, find, password_file
 from cypher.server.sharing import running
 from flows.settings import Settings
 
@@ -26,5 +29,17 @@ def open_login(settings: Settings) -> Iterator[tuple[str, str, str, str | None]]
 @contextmanager
 def open_graph(settings: Settings | None = None) -> Iterator[Graph]:
     """By default, the settings are read from the environment."""
-    with open_login(settings or Settings()) as login, connect(*login) as graph:
+    settings = settings or Settings()
+    with open_login(settings) as login, connect(*login) as graph:
+        graph.browser = settings.browser_url or _browser(settings, *login[:2], login[3])
         yield graph
+
+
+def _browser(settings: Settings, uri: str, user: str, database: str | None) -> str:
+    """On the user's own server, Browser is taken to be at its usual port."""
+    login = {"dbms": uri.replace("://", f"://{user}@")}
+    if not settings.neo4j_uri and (server := find(settings.neo4j_home)):
+        return f"{server.browser}{START_PAGE}?{urlencode(login, safe=':/@')}"
+    host = re.sub(r":\d+$", "", urlsplit(uri).netloc)
+    login |= {"db": database} if database else {}
+    return f"http://{host}:{USUAL_HTTP}/browser/?{urlencode(login, safe=':/@')}"

@@ -315,5 +315,10 @@ def _scored(
                 out_of_sample[step] = log_odds
             score = calibration.score(log_odds)
             yield store.txs(step)[["id", "label", "has_addresses"]].assign(
-                step=step, delay=wait, score=score, rank=ranks(score), alert=rule.alerts(score)
+                step=step,
+                delay=wait,
+                score=score,
+                rank=ranks(score),
+                ranked=len(score),
+                alert=rule.alerts(score),
             )

@@ -187,10 +187,10 @@ def periods(rows: pd.DataFrame, all_steps: list[int]) -> list[PeriodSummary]:
 def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[BudgetMetrics]:
     """Precision and recall if each step's top K were alerts.
 
-    `rank` counts from 1 among all of a step's transactions, since unlabelled ones use up the
-    budget too.
+    `rank` counts from 1 among all of a step's `ranked` transactions, since unlabelled ones use up
+    the budget too.
     """
-    results = []
+    results, sizes = [], rows.groupby("step")["ranked"].max() if "ranked" in rows else None
     for budget in budgets:
         result = measure(rows["label"], rows["score"], rows["rank"] <= budget, rows.get("weight"))
         results.append(
@@ -200,6 +200,9 @@ def at_budgets(rows: pd.DataFrame, budgets: list[int]) -> list[BudgetMetrics]:
                 recall=result["recall"],
                 tp=result["tp"],
                 fp=result["fp"],
+                unlabelled=None
+                if sizes is None
+                else max(int(sizes.clip(upper=budget).sum()) - result["tp"] - result["fp"], 0),
             )
         )
     return results

@@ -67,6 +67,7 @@ class BudgetMetrics(TypedDict):
     recall: float | None
     tp: int
     fp: int
+    unlabelled: int | None  # the other alerts; None for the validation of a run of format 1
 
 
 class CalibrationBand(TypedDict):

@@ -102,12 +102,14 @@ def _matched(file: ScoreFile, txs: pd.DataFrame) -> tuple[pd.DataFrame, list[str
 
 
 def _labelled(txs: pd.DataFrame, split: Split, part: str) -> pd.DataFrame:
-    unlabelled, frames = split.lacks_licit(part), [txs[:0].assign(label=0, rank=0)]
+    unlabelled, frames = split.lacks_licit(part), [txs[:0].assign(label=0, rank=0, ranked=0)]
     for step in split.steps(part):
         rows = txs[txs["step"] == step]
         label = split.targets(rows, step, part, unlabelled=unlabelled)
         rank = ranks(rows["score"].to_numpy())
-        frames.append(rows.assign(label=label, rank=rank)[label != UNKNOWN])
+        frames.append(
+            rows.assign(label=label, rank=rank, ranked=rows["score"].count())[label != UNKNOWN]
+        )
     return pd.concat(frames, ignore_index=True)
 
 

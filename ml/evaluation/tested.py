@@ -19,7 +19,7 @@ from ml.store import Store
 from ml.store.workers import InProcess, Workers
 from ml.subgraph import UNKNOWN
 
-COLUMNS = ["id", "step", "label", "score", "rank", "alert", "has_addresses"]
+COLUMNS = ["id", "step", "label", "score", "rank", "ranked", "alert", "has_addresses"]
 
 
 class Scored(NamedTuple):

@@ -135,17 +135,13 @@ def subgraphs(
     return each_step(lambda step: subgraph(graph, step, scope, names), steps, threads=2)
 
 
-def arrivals(
-    graph: Graph,
-    hashes: Sequence[str],
-    names: tuple[str, ...],
-    unloaded: Sequence[context.Stored] = (),
-) -> Arrivals:
-    """These transactions as they were on arrival, with the supplied columns `names`.
+def arrivals(graph: Graph, hashes: Sequence[str], names: tuple[str, ...]) -> Arrivals:
+    """These transactions as they were on arrival, with the supplied columns `names`."""
+    return arrivals_in(graph, context.read(graph, hashes), names)
 
-    Training, evaluation and live scoring all get their features from here.
-    """
-    found = context.read(graph, hashes, unloaded=unloaded)
+
+def arrivals_in(graph: Graph, found: context.Context, names: tuple[str, ...]) -> Arrivals:
+    """Training, evaluation and live scoring all get their features from here."""
     columns = {step.step: list(step.features) for step in graph.steps()} if names else {}
     supplied = np.full((len(found.txs), len(names)), np.nan, np.float32)
     steps = np.array([tx.step for tx in found.txs], np.int64)

@@ -51,7 +51,9 @@ def arrival_features(found: Context, supplied: pd.DataFrame) -> Arrivals:
     columns |= _parents(family) | _line(family) | _quick_chain(family)
     columns |= _past(found, columns) | owner_features(found)
     values = np.array([columns[name] for name in ARRIVAL], np.float32)
-    senders = _keys([next(iter(context.ranked(tx.inputs)), None) for tx in family.members] + [None])
+    senders = address_keys(
+        [next(iter(context.ranked(tx.inputs)), None) for tx in family.members] + [None]
+    )
     addresses = {
         "senders": _key_table([sides[0] for sides in found.sides]),
         "receivers": _key_table([sides[1] for sides in found.sides]),
@@ -229,11 +231,11 @@ def _typical(values: Values) -> Values:
     return np.exp(ratio(np.nansum(_log(values), axis=1), (values > 0).sum(axis=1)))
 
 
-def _keys(addresses: Sequence[str | None]) -> Keys:
+def address_keys(addresses: Sequence[str | None]) -> Keys:
     text = np.array([address or "" for address in addresses], object)
     return np.where(text == "", np.uint64(0), pd.util.hash_array(text, categorize=False))
 
 
 def _key_table(lists: Sequence[list[str]]) -> Keys:
     padded = [one for found in lists for one in [*found[:ADDRESSES], *[""] * ADDRESSES][:ADDRESSES]]
-    return _keys(padded).reshape(-1, ADDRESSES)
+    return address_keys(padded).reshape(-1, ADDRESSES)

@@ -184,7 +184,17 @@ def _about(prefix: str, who: str, entries: Entries) -> Entries:
 
 def _ancestor(hop: int) -> list[Feature]:
     who = "its youngest parent" if hop == 1 else f"its ancestor {hop} hops back"
-    return described(ANCESTORS, _about(f"hop{hop}", who, _HOP))
+    return described(ANCESTORS, _about(f"hop{hop}", who, _HOP), f"hop{hop}", ANCESTORS)
+
+
+def _past(role: str) -> list[Feature]:
+    entries = _about(role, f"its {role.replace('_', ' ')}", _PAST)
+    return described(ADDRESS_PAST, entries, role, "senders" if "sender" in role else "receivers")
+
+
+def _of_owners(entries: Entries, topic: str) -> list[Feature]:
+    """Each has witnesses of its own."""
+    return [described(OWNERS, {name: entry}, name, topic)[0] for name, entry in entries.items()]
 
 
 _SHARED = [
@@ -195,20 +205,14 @@ _SHARED = [
 _BY_NEED: list[tuple[Depth, list[Feature]]] = [
     (Depth(0, False), _SHARED + described(AMOUNTS, _OWN_AMOUNTS)),
     (Depth(0, False), described(ADDRESSES, _OWN_COUNTS)),
-    (Depth(1, False), described(ANCESTORS, _PARENTS)),
+    (Depth(1, False), described(ANCESTORS, _PARENTS, "parents")),
     *((Depth(hop, False), _ancestor(hop)) for hop in range(1, HOPS + 1)),
-    (Depth(HOPS, False), described(ANCESTORS, _CHAIN)),
+    (Depth(HOPS, False), described(ANCESTORS, _CHAIN, "chain", ANCESTORS)),
+    *((Depth(0, True), _past(role)) for role in ROLES),
+    (Depth(0, False), described(OWNERS, _COINJOIN, "coinjoin")),
+    (Depth(HOPS, False), _of_owners(_WALLET, "wallet")),
     *(
-        (
-            Depth(0, True),
-            described(ADDRESS_PAST, _about(role, f"its {role.replace('_', ' ')}", _PAST)),
-        )
-        for role in ROLES
-    ),
-    (Depth(0, False), described(OWNERS, _COINJOIN)),
-    (Depth(HOPS, False), described(OWNERS, _WALLET)),
-    *(
-        (Depth(hops, False), described(OWNERS, _about(prefix, who, entries)))
+        (Depth(hops, False), _of_owners(_about(prefix, who, entries), prefix))
         for prefix, who in _TAG_KINDS.items()
         for hops, entries in ((0, _TAGS), (HOPS, _UPSTREAM_TAGS))
     ),

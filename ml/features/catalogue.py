@@ -1,23 +1,35 @@
 """Every named feature, with its title and its reason in plain language."""
 
 import math
+from collections.abc import Mapping
+
+from scipy.special import expit
 
 from ml.features import arrival_catalogue, arrival_labels, labels, local_catalogue, neighbourhoods
 from ml.features.feature import LABELS, MAGNN, SUPPLIED, Feature
-from ml.features.wording import Sentence, number
+
+
+def _rated(log_odds: float, inputs: Mapping[str, float]) -> str:
+    if math.isnan(log_odds):
+        return "The graph network gave it no score"
+    return f"The graph network, which reads its neighbours too, scores it {expit(log_odds):.2f}"
+
 
 MAGNN_LOGIT = Feature(
     "magnn_logit",
     "MAGNN's log-odds that it is illicit",
     MAGNN,
-    Sentence("The graph network MAGNN gives it log-odds of {n}", "MAGNN gave it no score"),
+    _rated,
+    lambda value, usual, others: f"usual: {expit(usual):.2f}",
+    about="near",
+    topic=MAGNN,
 )
 UNFAMILIAR = Feature(
     "unfamiliar",
     "how unlike it is to the transactions labelled licit",
     LABELS,
-    Sentence(
-        "It is unlike the transactions labelled licit by {n}, on a scale of 0 to 1", "Not known"
+    lambda value, inputs: (
+        f"It is {'un' if value >= 0.5 else 'not quite '}like the transactions labelled licit"
     ),
 )
 # Stands for all the dimensions of an encoder's embedding together, and so has no value.
@@ -26,6 +38,8 @@ EMBEDDING = Feature(
     "pattern of its neighbourhood (embedding)",
     MAGNN,
     lambda value, inputs: "The pattern of its neighbourhood, as the graph network encodes it",
+    about="near",
+    topic=MAGNN,
 )
 
 CATALOGUE = {
@@ -55,5 +69,10 @@ def _supplied(name: str) -> Feature:
         name,
         title,
         SUPPLIED,
-        lambda value, inputs: f"Its {title} is {'blank' if math.isnan(value) else number(value)}",
+        lambda value, inputs: f"Its {title} is {'blank' if math.isnan(value) else _digits(value)}",
+        lambda value, usual, others: f"usual: {_digits(usual)}",
     )
+
+
+def _digits(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e16 else f"{value:.3g}"

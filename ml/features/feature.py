@@ -17,6 +17,8 @@ MAGNN = "MAGNN"
 
 # From the feature's value and all of the transaction's inputs by name, to a sentence.
 type Reason = Callable[[float, Mapping[str, float]], str]
+# From its value, its usual value and all usual values by name, to the words for what is usual.
+type Comparison = Callable[[float, float, Mapping[str, float]], str | None]
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,8 @@ class Feature:
     title: str  # in plain language, for tables and charts
     group: str  # the ablation leaves out one group at a time
     reason: Reason
+    usual: Comparison = lambda value, usual, others: None
+    about: str = ""  # which transactions or addresses it describes; see ml.scoring.witnesses
+    topic: str = ""  # the features of one topic give one reason; by default, `about`
+    stated_by: str = ""  # another feature, whose sentence says the same more plainly
+    is_flag: bool = False  # its usual value is the share of transactions in which it is not 0

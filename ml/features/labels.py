@@ -6,6 +6,7 @@ collects the labels at the ends of its own walks.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ HALF_LIVES = (6, 1)  # of a label's weight, in labelled steps: normally, and in 
 # tip the comparison.
 MIN_WEIGHT = 0.00471
 WEAK_EVIDENCE = 0.05  # a tenth of what one label gives; below it, a reason says so
+LABELS_OF = "labels of "  # and a lookup's name: what its features are `about`
 
 ROUTES = {
     "senders": Walk(end="senders"),
@@ -95,6 +97,13 @@ def _evidence_feature(name: str, when: str, kind: str, where: str) -> Feature:
     return Feature(name, title, LABELS, Sentence(some, unknown=none, none=none))
 
 
+def _usual_share(prefix: str, value: float, usual: float, others: Mapping[str, float]) -> str:
+    illicit, other = (others.get(f"{prefix}_{kind}", 0) for kind in ("illicit", "other"))
+    if not illicit + other:
+        return "usual: none is labelled"
+    return f"usual: {percent(round(illicit / (illicit + other), 3))} illicit"
+
+
 def _share_reason(
     prefix: str, when: str, where: str, value: float, inputs: Mapping[str, float]
 ) -> str:
@@ -110,15 +119,20 @@ def _share_reason(
 
 def described(prefix: str, when: str, where: str) -> tuple[Feature, ...]:
     """The entries of the three columns that `with_share` gives."""
-    return (
-        _evidence_feature(f"{prefix}_illicit", when, "illicit", where),
-        _evidence_feature(f"{prefix}_other", when, "non-illicit", where),
-        Feature(
-            f"{prefix}_share",
-            f"illicit share of {when} labelled transactions {where}",
-            LABELS,
-            partial(_share_reason, prefix, when, where),
-        ),
+    share = Feature(
+        f"{prefix}_share",
+        f"illicit share of {when} labelled transactions {where}",
+        LABELS,
+        partial(_share_reason, prefix, when, where),
+        partial(_usual_share, prefix),
+    )
+    is_own = prefix.startswith(("senders", "receivers"))
+    about, topic = LABELS_OF + prefix, "labels at its addresses" if is_own else "labels around it"
+    illicit = _evidence_feature(f"{prefix}_illicit", when, "illicit", where)
+    other = _evidence_feature(f"{prefix}_other", when, "non-illicit", where)
+    return tuple(
+        replace(one, about=about, topic=topic, stated_by=share.name)
+        for one in (illicit, other, share)
     )
 
 
@@ -179,6 +193,12 @@ def address_evidence(subgraph: Subgraph, history: Sequence[AddressLabels]) -> Va
     """A row for each address: the evidence of each class that each of ROUTES has brought to it."""
     evidence = as_evidence(_decayed_labels(_hashes(subgraph), history)[0])
     return evidence.reshape(len(subgraph.adds), 2 * len(ROUTES))
+
+
+def illicit_evidence(subgraph: Subgraph, history: Sequence[AddressLabels]) -> dict[str, Values]:
+    """For each of ROUTES, the weight of the illicit labels that it has brought to each address."""
+    labels = _decayed_labels(_hashes(subgraph), history)[0]
+    return {route: labels[:, at, 0] for at, route in enumerate(ROUTES)}
 
 
 def _decayed_labels(keys: NDArray[np.uint64], history: Sequence[AddressLabels]) -> Values:

@@ -189,21 +189,32 @@ _SHAPE: Entries = {
 _GROUP_SIZES = ("peeling_chain", "dispersal_tree", "new_address_cluster")
 
 
-def described(group: str, entries: Entries) -> list[Feature]:
-    return [
-        Feature(
-            name,
-            title,
-            group,
-            Sentence(
-                text,
-                unknown=f"Not known: {title}",
-                none=none[0] if none else None,
-                none_at=int(name in _GROUP_SIZES),
-            ),
+# What a feature describes, where that is not the same for all of its table.
+_ABOUT = {
+    "senders": "senders change new_senders metapath_b metapath_c_in",
+    "receivers": "receivers metapath_a metapath_c_out",
+    "addresses": "metapath_c",
+    "parents": "fan_in parent_count",
+    "earlier_parents": "earlier_parents coin_age",
+    "children": "fan_out fork",
+    "upstream": "depth_up",
+    "downstream": "depth_down",
+    "near": "peeling_chain dispersal_tree new_address_cluster",
+    "fee": "fee fee_rate fee_share size",
+}
+_ABOUT_NAME = {name: about for about, names in _ABOUT.items() for name in names.split()}
+
+
+def described(group: str, entries: Entries, about: str = "", topic: str = "") -> list[Feature]:
+    features = []
+    for name, (title, text, *none) in entries.items():
+        none_at = int(name in _GROUP_SIZES)
+        said = Sentence(text, f"Not known: {title}", none[0] if none else None, none_at)
+        subject = about or _ABOUT_NAME.get(name, group)
+        features.append(
+            Feature(name, title, group, said, said.usual, subject, topic, is_flag=said.is_flag)
         )
-        for name, (title, text, *none) in entries.items()
-    ]
+    return features
 
 
 def _of_side(side: str) -> Entries:
@@ -215,7 +226,9 @@ def _of_side(side: str) -> Entries:
 
 FEATURES = (
     *described(AMOUNTS, _AMOUNTS),
-    *described(ADDRESSES, _ADDRESS_COUNTS | _of_side("sender") | _of_side("receiver")),
+    *described(ADDRESSES, _ADDRESS_COUNTS),
+    *described(ADDRESSES, _of_side("sender"), "senders"),
+    *described(ADDRESSES, _of_side("receiver"), "receivers"),
     *described(METAPATHS, _METAPATHS),
     *described(SHAPE, _SHAPE),
 )

@@ -119,27 +119,31 @@ def _fork_reason(subject: str, value: float, inputs: Mapping[str, float]) -> str
     return f"{percent(math.log2(1 + value))} of {subject} {STRUCTURE['fork'].predicate}"
 
 
+def _usual_fork(value: float, usual: float, others: Mapping[str, float]) -> str:
+    return f"usual: {percent(math.log2(1 + usual))}"
+
+
 def _typical(name: str, key: str, measure: Measure) -> Feature:
     subject, _, group = NEIGHBOURHOODS[name]
     title = f"typical {measure.title} among {subject}"
-    known: Reason = Sentence(
-        f"{subject.capitalize()} typically {measure.predicate}", f"Not known: {title}"
+    said = Sentence(f"{subject.capitalize()} typically {measure.predicate}", f"Not known: {title}")
+    known, usual = (
+        (partial(_fork_reason, subject), _usual_fork) if key == "fork" else (said, said.usual)
     )
-    if key == "fork":
-        known = partial(_fork_reason, subject)
     group = AMOUNTS if key in MONEY else group
-    return Feature(f"{name}_{key}", title, group, partial(_reason, name, known))
+    return Feature(f"{name}_{key}", title, group, partial(_reason, name, known), usual, name)
 
 
 def _spread(name: str, key: str, measure: Measure) -> Feature:
     subject, _, group = NEIGHBOURHOODS[name]
     title = f"variation in {measure.title} among {subject}"
     known = Sentence(
-        f"{subject.capitalize()} differ in {measure.title} (spread {{n}}, where 0 is all alike)",
+        f"{subject.capitalize()} differ in {measure.title} by about {{percent}}",
         unknown=f"Not known: {title}",
         none=f"{subject.capitalize()} are all alike in {measure.title}",
     )
-    return Feature(f"{name}_{key}_spread", title, group, partial(_reason, name, known))
+    reason = partial(_reason, name, known)
+    return Feature(f"{name}_{key}_spread", title, group, reason, known.usual, name)
 
 
 FEATURES = (

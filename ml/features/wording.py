@@ -1,14 +1,45 @@
 """Sentences that state a feature's value, for the reasons of an alert."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ml.subgraph import SATOSHIS
 
+CITED = 2  # transactions or addresses that a reason names
+_CITATION = re.compile(r"(.*\. See (transaction|address)(?:e?s)? )(.+?)( and (?:[\d,]+ )?more)?")
+
+
+class Witnesses(NamedTuple):
+    """What a fact is about. `count_in_all` is None where it is not known."""
+
+    are_addresses: bool
+    names: Sequence[str]
+    count_in_all: int | None
+
+
+def cite(fact: str, witnesses: Witnesses) -> str:
+    if not (names := witnesses.names[:CITED]):
+        return fact
+    kind, plural = ("address", "es") if witnesses.are_addresses else ("transaction", "s")
+    if witnesses.count_in_all is None:
+        rest = " and more"
+    else:
+        rest = f" and {more:,} more" if (more := witnesses.count_in_all - len(names)) else ""
+    return f"{fact}. See {kind}{plural * bool(rest or names[1:])} {', '.join(names)}{rest}"
+
+
+def cited(reason: str) -> tuple[str, Witnesses, str]:
+    """Undoes `cite`: the text before the names, the names, and the text after them."""
+    if not (found := _CITATION.fullmatch(reason)):
+        return reason, Witnesses(False, [], None), ""
+    return found[1], Witnesses(found[2] == "address", found[3].split(", "), None), found[4] or ""
+
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e16 else f"{value:.3g}"
+    return f"{value:,.0f}" if 10 <= abs(value) < 1e16 else f"{value:.2g}"
 
 
 def percent(share: float) -> str:
@@ -34,17 +65,31 @@ class Sentence:
             return self.unknown
         if value == self.none_at and self.none:
             return self.none
-        plural = number(value) != "1"
-        return self.text.format(
-            n=number(value),
-            s="s" * plural,
-            es="es" * plural,
-            are="are" if plural else "is",
-            hours=_duration(value),
-            percent=percent(value),
-            btc=f"{value / SATOSHIS:,.8f}".rstrip("0").rstrip(".") + " BTC",
-            direction=_direction(value),
-        )
+        return _filled(self.text, value)
+
+    @property
+    def is_flag(self) -> bool:
+        return "{" not in self.text
+
+    def usual(self, value: float, usual: float, others: Mapping[str, float]) -> str | None:
+        if self.is_flag:
+            return f"true of {percent(usual if value else 1 - usual)} of transactions"
+        unit = re.search(r"{(n|percent|btc|hours)}", self.text)
+        return unit and f"usual: {_filled(unit[0], usual)}"
+
+
+def _filled(text: str, value: float) -> str:
+    plural = number(value) != "1"
+    return text.format(
+        n=number(value),
+        s="s" * plural,
+        es="es" * plural,
+        are="are" if plural else "is",
+        hours=_duration(value),
+        percent=percent(value),
+        btc=f"{value / SATOSHIS:,.8f}".rstrip("0").rstrip(".") + " BTC",
+        direction=_direction(value),
+    )
 
 
 def _duration(hours: float) -> str:

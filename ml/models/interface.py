@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 
 from ml import model_settings
 from ml.features.arrival import Arrivals
+from ml.features.arrival_labels import Counts
 from ml.models import saving
 from ml.splits import Split
 from ml.splits.target_history import TargetHistory
@@ -182,6 +183,8 @@ class BuiltIn(Model):
 
 class ArrivalModel(Protocol):
     """A model that can score any transactions by themselves, without the rest of their step."""
+
+    counts: dict[str, Counts]  # the labels that it holds
 
     def score_arrivals(self, batch: Arrivals) -> Scores: ...
 

@@ -126,9 +126,12 @@ def budgets(result: Performance) -> Rows:
     return [
         {
             "alerts a step": budget["alerts_per_step"],
-            "illicit found": budget["tp"],
+            "illicit": budget["tp"],
+            other_class(result): budget["fp"],
+            "unlabelled" + " or trained on" * (result.get("split") == "random"): budget[
+                "unlabelled"
+            ],
             "recall": budget["recall"],
-            rate_title("precision", result): budget["precision"],
         }
         for budget in result["budgets"]
     ]

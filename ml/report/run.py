@@ -1,8 +1,10 @@
 """A run's report: one page that opens offline, with the verdict first."""
 
+from functools import partial
 from pathlib import Path
 
 from cypher import counts
+from cypher.browser import link_to
 from cypher.graph import Graph
 from ml.evaluation.results import Evaluation
 from ml.evaluation.tested import Tested, of_run
@@ -63,5 +65,6 @@ def write_measured(
         audit=result["audit"],
         model_curves=None if result["pr_auc"] is None else charts.curves(models),
         counts=counts.stats(graph),
+        link_to=partial(link_to, graph.browser),
         **reasons,
     )

@@ -2,6 +2,7 @@
 
 run.json                    the Manifest
 split.parquet               each labelled transaction's partition
+usual.json                  the usual value of each feature of the run's own model
 MODEL/                      a fitted model's own files, for each seed and each baseline
 MODEL.validation.parquet    its scores on validation, from before the refit
 """
@@ -30,7 +31,7 @@ from ml.alert_rule import AlertRule
 from ml.models import outside
 from ml.models.interface import Findings, Model
 from ml.options import TrainOptions
-from ml.runs import current
+from ml.runs import current, usual
 from ml.splits import Split
 from ml.store import Store
 from ml.store.workers import Workers
@@ -177,6 +178,10 @@ class Run:
         if not (manifest.window_days and store.window_days):
             return manifest.until
         return ((manifest.until + 1) * manifest.window_days - 1) // store.window_days
+
+    def usual(self) -> dict[str, float]:
+        with _reading(self.folder):
+            return usual.load(self.folder)
 
     def validation(self, fitted: FittedModel) -> pd.DataFrame:
         with _reading(self.folder):

@@ -9,6 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from cypher.errors import TxsiftError
+from cypher.graph import Graph
 from cypher.support.files import whole
 
 log = logging.getLogger(__name__)
@@ -48,3 +49,8 @@ def change(runs: Path, run: str, was: str | None, by: str) -> None:
         draft.write_bytes(_CHANGES.dump_json([*changes(runs), new], indent=2))
     if was and was != run:
         log.info("The current run is now %s, in place of %s. Stored scores stay.", run, was)
+
+
+def publish(graph: Graph, runs: Path, saved: Sequence[str]) -> None:
+    """Tell the graph which run is current, for the saved query `alerts`."""
+    graph.write("scores/current_run", run=name(runs, saved))

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from cypher import context
 from cypher.graph import Graph
 from cypher.support.threads import each_step
 from ml import export
@@ -17,7 +18,7 @@ from ml.models.context import has_context
 from ml.models.interface import ArrivalModel
 from ml.runs import Run
 from ml.scoring import nodes
-from ml.scoring.reasons import top_reasons
+from ml.scoring.reasons import Evidence
 from ml.scoring.scores import with_open_alerts
 from ml.store import Store
 from ml.store.workers import Workers
@@ -29,17 +30,24 @@ def model_of(run: Run) -> ArrivalModel:
     return cast(ArrivalModel, run.model())
 
 
-def scored(store: Store, run: Run, batch: Arrivals) -> list[pd.DataFrame]:
+def scored(graph: Graph, store: Store, run: Run, hashes: list[str]) -> list[pd.DataFrame]:
     """For each step in the batch, its rows with `score`, `alert` and the alerts' `reasons`."""
-    model, found = model_of(run), []
+    found, frames = context.read(graph, hashes), []
+    batch = export.arrivals_in(graph, found, store.feature_names)
     known = has_context(batch.txs, run.manifest.context)
-    txs = batch.txs.assign(score=np.where(known, model.score_arrivals(batch), np.nan))
+    txs = batch.txs.assign(score=np.where(known, model_of(run).score_arrivals(batch), np.nan))
     for _, rows in txs.sort_values("id").groupby("step"):
         rows = with_open_alerts(rows, store, run)
         alerts = rows.index[rows["alert"]]
-        words = top_reasons(model.explain_arrivals(batch.take(alerts.to_numpy())))
-        found.append(rows.assign(reasons=pd.Series(map("; ".join, words), alerts, object)))
-    return found
+        words = evidence(run, found, batch, alerts.tolist()).for_alerts()
+        frames.append(rows.assign(reasons=pd.Series(map("; ".join, words), alerts, object)))
+    return frames
+
+
+def evidence(run: Run, found: context.Context, batch: Arrivals, rows: list[int]) -> Evidence:
+    """For these rows of the batch, whose context was `found`."""
+    shap = model_of(run).explain_arrivals(batch.take(np.array(rows, np.int64)))
+    return Evidence.on_arrival(run, found, rows, shap)
 
 
 def written(
@@ -66,9 +74,6 @@ def _score(
     store: Store, run: Run, graph: Graph, batches: Sequence[list[str]]
 ) -> list[pd.DataFrame]:
     """Neo4j reads one batch while the one before it is scored."""
-
-    def score(hashes: list[str]) -> list[pd.DataFrame]:
-        return scored(store, run, export.arrivals(graph, hashes, store.feature_names))
-
+    score = partial(scored, graph, store, run)
     run.model()  # once, not in each thread
     return [rows for found in each_step(score, batches, threads=2) for rows in found]

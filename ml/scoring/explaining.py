@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
+from cypher import context
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.queries import query
@@ -18,7 +19,7 @@ from ml.models.fitting import handed
 from ml.models.interface import ShapValues
 from ml.runs import Run
 from ml.scoring import arrivals
-from ml.scoring.reasons import Contribution, contributions
+from ml.scoring.reasons import Contribution, Evidence, Reason, contributions
 from ml.scoring.scores import (
     explained,
     filling_step,
@@ -87,6 +88,7 @@ class ExplainedScore:
     of: int
     base: float
     output: float
+    reasons: list[Reason]
     contributions: list[Contribution]
     magnn: bool
     addresses: list[AttendedAddress]
@@ -165,6 +167,16 @@ def shap_of(graph: Graph, store: Store, run: Run, transactions: Sequence[str]) -
     return ShapValues.concat(parts).take(np.argsort(by_step))
 
 
+def evidence_of(graph: Graph, store: Store, run: Run, step: int, ids: list[str]) -> Evidence:
+    """For these transactions of one step, which the store must hold if the run reads it whole."""
+    if run.main.on_arrival:
+        found = context.read(graph, [_find(graph, store, id).hash for id in ids])
+        batch = export.arrivals_in(graph, found, store.feature_names)
+        return arrivals.evidence(run, found, batch, [*range(len(ids))])
+    positions = pd.Index(store.txs(step)["id"]).get_indexer(pd.Index(ids)).astype(np.int64)
+    return Evidence.in_step(store, run, step, positions, explained(store, run, step, positions))
+
+
 def drivers(
     graph: Graph, store: Store, run: Run, top: int = 12, workers: Workers | None = None
 ) -> Drivers:
@@ -185,14 +197,14 @@ def drivers(
 
 def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> ExplainedScore:
     """The score of the transaction with this id or hash, its reasons, and MAGNN's attention."""
-    values = shap_of(graph, store, run, [tx])
+    run.check(graph, store)
     tx, step, hash = _find(graph, store, tx)
     if is_ranked := not run.main.on_arrival or store.sizes[step] <= MAX_RANKED:
         run.fill(store, InProcess(graph), [step])
         rows = with_open_alerts(scored(store, run, step), store, run)
         rows["alert"] &= run.main.on_arrival or step != filling_step(graph)
     else:
-        [rows] = arrivals.scored(store, run, export.arrivals(graph, [hash], store.feature_names))
+        [rows] = arrivals.scored(graph, store, run, [hash])
         if run.main.rule.per_step:
             stored = graph.read("scores/open_alerts", step=step, run=run.name)
             rows["alert"] = any(alert["id"] == tx for alert in stored)
@@ -200,6 +212,8 @@ def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> Expl
     row = rows.iloc[position]
     if np.isnan(row["score"]):
         raise TxsiftError(lacking_context(run, 1))
+    evidence = evidence_of(graph, store, run, step, [tx])
+    values = evidence.shap
     attention = (model := run.model()).attention(handed(model, store, [step]), step, position)
     addresses, neighbours = ([], []) if attention is None else _attended(attention, tx)
     return ExplainedScore(
@@ -213,6 +227,7 @@ def explain(graph: Graph, store: Store, run: Run, tx: str, top: int = 8) -> Expl
         of=len(rows) if is_ranked else store.sizes[step],
         base=float(values.base),
         output=float(values.base + values.contributions.sum()),
+        reasons=next(evidence.reasons(top)),
         contributions=contributions(values, top),
         magnn=attention is not None,
         addresses=addresses,

@@ -21,7 +21,7 @@ COMPLETE_WITHIN = 1 / 14  # of a step's length: how near its end its newest tran
 
 
 def scored(store: Store, run: Run, step: int, fitted: FittedModel | None = None) -> pd.DataFrame:
-    """`store.txs(step)` with `step`, `score`, `rank` and `alert`, by one of the run's models.
+    """`store.txs(step)` with `step`, `score`, `rank` among `ranked`, and `alert`.
 
     A transaction that lacks the context that the run was trained with has NaN for its score.
     """
@@ -31,7 +31,8 @@ def scored(store: Store, run: Run, step: int, fitted: FittedModel | None = None)
     if len(txs):  # a step may hold nothing but context
         scores = store.memo(key, lambda: fitting.score(run.model(fitted), store, step))
     scores = np.where(has_context(txs, run.manifest.context), scores, np.nan)
-    return txs.assign(step=step, score=scores, rank=ranks(scores), alert=fitted.rule.alerts(scores))
+    ranking = {"rank": ranks(scores), "ranked": np.isfinite(scores).sum()}
+    return txs.assign(step=step, score=scores, **ranking, alert=fitted.rule.alerts(scores))
 
 
 def explained(store: Store, run: Run, step: int, positions: NDArray[np.int64]) -> ShapValues:

@@ -17,9 +17,9 @@ from cypher.graph import Graph
 from cypher.graph import Run as Query
 from cypher.support.sql import scratch_database
 from ml.outputs import check_file
-from ml.runs import Run
+from ml.runs import Run, current, saved_runs
 from ml.scoring import arrivals, nodes
-from ml.scoring.reasons import top_reasons
+from ml.scoring.reasons import Evidence
 from ml.scoring.scores import (
     explained,
     filling_step,
@@ -67,6 +67,8 @@ def score(
     if not run.main.on_arrival:
         store.fill(workers, steps)  # before taking the lock, which a worker's export may need
     with graph.writer(), ExitStack() as stack:
+        if saved := saved_runs(run.runs):
+            current.publish(graph, run.runs, saved)
         for other in graph.read("scores/other_run", steps=list(steps), run=run.name):
             log.info("The scores of run %s replace those of run %s", run.name, other["run"])
         written: Written
@@ -184,6 +186,6 @@ def _with_reasons(
     alerts = np.flatnonzero(rows["alert"])
     words = np.full(len(rows), None, object)
     if len(alerts):
-        explanation = explained(store, run, step, alerts)
-        words[alerts] = ["; ".join(top) for top in top_reasons(explanation)]
+        evidence = Evidence.in_step(store, run, step, alerts, explained(store, run, step, alerts))
+        words[alerts] = ["; ".join(top) for top in evidence.for_alerts()]
     return rows.assign(reasons=words)

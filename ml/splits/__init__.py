@@ -120,7 +120,7 @@ class Split:
                 if not (self._of(part)["label"] == label).any():
                     advice = f"train to a later step with --until, {_OR_RANDOM}"
                     raise TxsiftError(
-                        f"the labels up to step {self.until} leave no {name} transaction to "
+                        f"the labels up to the end of training leave no {name} transaction to "
                         f"{purpose}; load more labels" + f", {advice}" * (self.kind == "temporal")
                     )
 
@@ -247,12 +247,11 @@ def for_training(
     """The partitions of `ml train`, checked. A random split and "last" use every label."""
     history = labels if isinstance(labels, LabelHistory) else LabelHistory.undated(labels)
     split = unchecked(history, steps, kind, until, seed)
-    until = steps[-1] if until == "last" else split.until if until is None else until
     if kind != "random" and (count := len(split.steps("train", "val"))) < 2:
         later = ", train to a later step with --until" * bool(split.steps("test"))
         raise TxsiftError(
-            f"a temporal split needs labels in two steps or more, and up to step {until} the "
-            f"graph has them in {count}; load more steps{later}, {_OR_RANDOM}"
+            f"a temporal split needs labels in two steps or more, and the training "
+            f"period has them in {count}; load more steps{later}, {_OR_RANDOM}"
         )
     split.check()
     return split

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from ml.features import AddressLabels, label_features, label_window
+from ml.features.labels import illicit_evidence
+from ml.features.walks import Values
 from ml.models.detector.inputs import InputBuilder, address_inputs, inputs
 from ml.store.steps import Steps
+from ml.subgraph import Subgraph
 
 FILE = "traces.safetensors"
 
@@ -30,6 +33,9 @@ class LabelMemory:
 
     def addresses(self, store: Steps, step: int) -> NDArray[np.float32]:
         return address_inputs(store.subgraph(step), self._earlier(step))
+
+    def illicit_evidence(self, subgraph: Subgraph) -> dict[str, Values]:
+        return illicit_evidence(subgraph, self._earlier(subgraph.step))
 
     def save(self, folder: Path) -> None:
         arrays = {

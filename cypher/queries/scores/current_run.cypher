@@ -1,0 +1,3 @@
+// The workspace's current run.
+MATCH (g:TxsiftGraph)
+SET g.run = $run
