@@ -29,3 +29,7 @@ class EmptyGraphError(TxsiftError):
 class ChangedGraphError(TxsiftError):
     def __str__(self) -> str:
         return "the graph changed while it was read; run the command again when the load is done"
+
+
+class UnknownError(TxsiftError):
+    """What was asked for does not exist."""

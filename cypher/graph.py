@@ -60,6 +60,11 @@ class Graph:
     def write(self, name: str, /, **parameters: object) -> Rows:
         return self.atomically(lambda run: run(name, **parameters))
 
+    def write_beside(self, name: str, /, **parameters: object) -> Rows:
+        """A write that is no part of the one writer's work, even if another thread is that."""
+        with explained(), self._session() as session:
+            return session.execute_write(lambda tx: _runner(tx)(name, **parameters))
+
     def atomically[Result](self, work: Callable[[Run], Result]) -> Result:
         """Commit all the queries that `work` runs, or none. It may be called again."""
 

@@ -1,4 +1,4 @@
-# Neo4j, a Prefect server and txsift. The passwords come from docker/.env; see docs/how-to/docker.md.
+# Neo4j, a Prefect server and txsift with its desk. See docs/how-to/docker.md for docker/.env.
 name: txsift
 
 x-txsift: &txsift
@@ -76,11 +76,17 @@ services:
       TXSIFT_NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set it in docker/.env}
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: txsift:${PREFECT_PASSWORD:?set it in docker/.env}
+      TXSIFT_DESK_HOST: 0.0.0.0
+      TXSIFT_DESK_PORT: "8750"
+      TXSIFT_DESK_PASSWORD: ${DESK_PASSWORD:-}
+      TXSIFT_BROWSER_URL: http://127.0.0.1:7474/browser/
       TXSIFT_ESPLORA_URL: ${TXSIFT_ESPLORA_URL:-}
       TXSIFT_NODE_URL: ${TXSIFT_NODE_URL:-}
       TXSIFT_SCRAPE_USER: ${TXSIFT_SCRAPE_USER:-}
       TXSIFT_SCRAPE_PASSWORD: ${TXSIFT_SCRAPE_PASSWORD:-}
       TXSIFT_SCRAPE_RATE: ${TXSIFT_SCRAPE_RATE:-}
+    ports:
+      - 127.0.0.1:8750:8750
     volumes:
       - workspace:/workspace
       - ${DATA_FOLDER:-./data}:/data:ro

@@ -28,12 +28,13 @@ _LABEL = {
 # An `id` may also be a transaction's hash, in lower case. `label` is 1 for illicit, 0 for licit
 # and null for unknown. Amounts are satoshis. `time` is the block's, and `known` is when a label
 # became known, both in Unix seconds. "classes" are a data set's published labels,
-# "corrections" the labels of any other file, and "decisions" those of a command.
+# "corrections" the labels of any other file, and "decisions" those of a command, one of which
+# may undo the record of a number.
 SCHEMAS: dict[str, dict[str, pa.DataType]] = {
     "steps": {"id": _TEXT, "step": _NUMBER},
     "classes": {"id": _TEXT, "label": _NUMBER},
     "corrections": _LABEL,
-    "decisions": _LABEL,
+    "decisions": {**_LABEL, "undoes": _NUMBER},
     "flows": {"source": _TEXT, "target": _TEXT},
     "inputs": {"id": _TEXT, "address": _TEXT},
     "outputs": {"id": _TEXT, "address": _TEXT},

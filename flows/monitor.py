@@ -21,7 +21,7 @@ from flows.orchestration.flow_start import start_flow
 from flows.orchestration.results import MonitorResult
 from flows.orchestration.retries import retried_task
 from flows.settings import Settings
-from flows.workspace import loading, open_graph
+from flows.workspace import loading, open_graph, open_with_verdicts
 from ml import export, models, splits
 from ml.runs import Run, TrainOptions, saved_runs
 
@@ -37,7 +37,7 @@ def monitor(
 ) -> MonitorResult:
     """Load what is new in the inbox, scrape, retrain on new labels, and issue new alerts."""
     settings, problems = start_flow(), list[str]()
-    with open_state(settings) as state, open_graph(settings) as graph:
+    with open_state(settings) as state, open_with_verdicts(settings) as graph:
         memory = state.memory
         _adopt_current_run(settings, graph, state)
         memory.deliveries = inbox.look(settings.inbox, memory.deliveries, settle_seconds)

@@ -73,6 +73,12 @@ class Settings(BaseSettings):
         return scratch(self.path("scratch"))
 
     @property
+    def desk_url(self) -> str | None:
+        """While a desk is served from this workspace."""
+        path = self.path("desk") / "url"
+        return path.read_text("utf-8") if path.exists() else None
+
+    @property
     def neo4j_home(self) -> Path:
         return self.path("neo4j")
 

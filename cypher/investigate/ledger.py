@@ -71,11 +71,7 @@ class Ledger:
 
     @classmethod
     def of(cls, graph: Graph, remote: Remote | None = None) -> Ledger:
-        if graph.steps() and not graph.window_days:
-            raise TxsiftError(
-                "This graph has numbered steps, whose payments have no amounts. Use another "
-                "TXSIFT_WORKSPACE for transactions from the chain."
-            )
+        require_amounts(graph)
         return cls(graph.read, remote)
 
     def get(self, hashes: Collection[str]) -> dict[str, Tx]:
@@ -175,6 +171,19 @@ class Ledger:
         """The height from which the graph has every block, as far as `follow` has come."""
         height: int | None = self.read("trace/complete_from")[0]["height"]
         return float("inf") if height is None else height
+
+
+def has_amounts(graph: Graph) -> bool:
+    """Whether it is dated, or still empty."""
+    return bool(graph.window_days) or not graph.steps()
+
+
+def require_amounts(graph: Graph) -> None:
+    if not has_amounts(graph):
+        raise TxsiftError(
+            "This graph has numbered steps, whose payments have no amounts. Use another "
+            "TXSIFT_WORKSPACE for transactions from the chain."
+        )
 
 
 def _stored(

@@ -51,5 +51,9 @@ def _update(graph: Graph, hashes: Iterable[str]) -> None:
         share = round(found.illicit_share, 6)
         exposure = [share, hops] if share >= SMALLEST_SHARE else [None, None]
         alerts = [words for words in found.alerts if words != LABELLED_ILLICIT]
-        rows.append([hash, *exposure, "; ".join(alerts) or None])
+        paid = (ledger.owner(coin.address) for coin in txs[hash].outputs)
+        categories = {one.category for one in found.exposure if one.illicit}
+        categories |= {owner.category for owner in paid if owner and owner.is_illicit}
+        rule = ["; ".join(alerts), sorted(categories)] if alerts else [None, None]
+        rows.append([hash, *exposure, *rule])
     graph.write("rules/write", rows=rows)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from cypher import TRACE_HOPS
-from cypher.errors import TxsiftError
+from cypher.errors import TxsiftError, UnknownError
 from cypher.investigate.ledger import UNSPENT, Ledger, Tx
 from cypher.investigate.owners import Owner
 
@@ -223,7 +223,7 @@ class _Walk:
         return [(tx, amounts[hash]) for hash, tx in found.items()]
 
 
-class NotFound(TxsiftError):
+class NotFound(UnknownError):
     def __str__(self) -> str:
         return (
             f"{self.args[0]} is not loaded, and no server gave it; load it, or name a server with "

@@ -3,9 +3,9 @@
 import socket
 
 
-def listen(usual: int) -> socket.socket:
-    """A loopback socket on the `usual` port if that is free, and otherwise on any free port."""
+def listen(usual: int, host: str = "127.0.0.1") -> socket.socket:
+    """A socket on the `usual` port if that is free, and otherwise on any free port."""
     try:
-        return socket.create_server(("127.0.0.1", usual))
+        return socket.create_server((host, usual))
     except OSError:
-        return socket.create_server(("127.0.0.1", 0))
+        return socket.create_server((host, 0))

@@ -114,6 +114,15 @@ _FRESH = f"""
                ELSE NOT repeats OR (category, author, note, known) IS DISTINCT FROM
                     (earlier.category, earlier.author, earlier.note, earlier.known) END
 """
+# A record that undoes another amends it. Any other outranks it, so the label before holds again.
+_UNDONE = """
+    UPDATE history SET decision = -1000000 - number
+    WHERE (id, number) IN (SELECT (id, undoes) FROM decisions);
+    DELETE FROM fresh WHERE id IN (SELECT id FROM decisions WHERE undoes IS NOT NULL);
+    INSERT INTO fresh BY NAME
+    SELECT given.* REPLACE (NULL AS known), -1000000 - undoes AS amends, {changed} AS status
+    FROM given JOIN decisions USING (id) WHERE undoes IS NOT NULL
+"""
 _CONTRADICTION = """
     SELECT one.id, one.file, one.line, other.file, other.line
     FROM fresh one JOIN fresh other ON one.id = other.id AND one.place < other.place
@@ -181,6 +190,7 @@ def decide(graph: Graph, tables: Tables, options: LoadOptions) -> None:
     tables.fetch(_RELATED)
     tables.fetch(_REPEATED)
     tables.sql.execute(_FRESH, {"replace": options.replace, "keep": options.keep})
+    tables.fetch(_UNDONE.format(changed=Status.CHANGED))
     for name, *rows in tables.fetch(_CONTRADICTION):
         advice = "keep one, give each its date, or load one file after the other"
         raise contradiction(name, "label", rows[:2], rows[2:], advice)

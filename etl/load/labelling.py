@@ -17,13 +17,19 @@ from etl.tables import staged
 
 @dataclass(frozen=True)
 class Decision:
-    """`label` is illicit or licit, or None to take the label away."""
+    """`label` is illicit or licit, or None to take the label away.
+
+    `known` is in Unix seconds, and by default now. With `undoes`, the record of that number is
+    taken back.
+    """
 
     label: str | None
     source: str
     author: str | None = None
     note: str | None = None
     category: str | None = None
+    known: int | None = None
+    undoes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,11 @@ def locate(graph: Graph, keys: Sequence[str]) -> dict[str, int]:
 
 
 def decide(graph: Graph, keys: Sequence[str], decision: Decision, scratch: Path | None) -> int:
-    """Record the decision, known from now on. Returns the number of transactions it changed."""
+    """Record the decision. Returns the number of transactions it changed."""
     with graph.writer(), staged(scratch) as tables:
         ids = list(locate(graph, keys))
         label = {"illicit": 1, "licit": 0, None: None}[decision.label]
-        row = vars(decision) | {"label": label, "known": int(time.time())}
+        row = vars(decision) | {"label": label, "known": decision.known or int(time.time())}
         rows = [row | {"id": id, "line": line} for line, id in enumerate(ids, 1)]
         if rows:
             tables.report(decision.source).kind = "command"

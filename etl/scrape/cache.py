@@ -73,6 +73,9 @@ class ReplyCache:
                 raise ScrapeError(f"Cannot write to {self.path}; check that its disk is not full")
             self.keys.add(key)
 
+    def drop_changing(self) -> None:
+        self._changing.clear()
+
     def get(self, key: str) -> CachedResponse | None:
         if key in self._changing:
             return self._changing[key]

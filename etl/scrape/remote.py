@@ -47,6 +47,11 @@ class FromServer:
     scraper: Scraper
     notes: list[str] = field(default_factory=list)
 
+    def renew(self, budget: int) -> None:
+        """For a new question, much later: a server that failed is tried again."""
+        self.scraper.budget, self.scraper.stopped, self.notes = budget, None, []
+        self.scraper.cache.drop_changing()
+
     def transactions(self, hashes: Sequence[str]) -> dict[str, Tx]:
         rows, failed = self.scraper.ancestors(list(hashes))
         self._note("transactions", failed)

@@ -23,7 +23,7 @@ def _group(help_text: str, *modules: str) -> typer.Typer:
 
 app = _group(
     "Find illicit Bitcoin transactions. Start with `txsift demo`.",
-    *("pipeline", "sources", "editing", "screen", "trace", "addresses"),
+    *("pipeline", "sources", "editing", "desk", "screen", "trace", "addresses"),
     *("graph", "audit", "query", "export"),
 )
 app.add_typer(

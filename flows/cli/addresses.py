@@ -1,13 +1,15 @@
 """txsift tags and wallet."""
 
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cypher.errors import TxsiftError
 from flows.cli.output import JsonFlag, print_json, print_table
+
+if TYPE_CHECKING:
+    from flows.investigation.wallet import Wallet
 
 app = typer.Typer()
 
@@ -50,11 +52,12 @@ def wallet(
     as_json: JsonFlag = False,
 ) -> None:
     """The addresses that were spent together with this one, their tags and their totals."""
-    from cypher.investigate.ledger import Ledger
+    from cypher.investigate.ledger import require_amounts
     from cypher.support.spreadsheets import write_rows
     from etl import addresses
     from etl.tag_exports import WALLET_COLUMNS, write_wallets
     from flows.investigation import open_sources
+    from flows.investigation.wallet import wallet_of
     from ml.outputs import check_file
 
     if not (address or out):
@@ -62,25 +65,16 @@ def wallet(
     if out:
         check_file(out, "CSV")
     with open_sources(context.obj, None, 0) as (graph, _):
-        Ledger.of(graph)
         if out and not address:
+            require_amounts(graph)
             count = write_wallets(graph, out)
             if as_json:
                 print_json({"rows": count, "file": out})
             else:
                 print(f"Wrote {count:,} rows to {out}")
             return
-        [found] = graph.read("wallets/one", address=(address := addresses.bare(address or "")))
-    if not (found["transactions"] or found["tags"] or found["addresses"][1:]):
-        cure = "`txsift scrape` fetches its history"
-        if not addresses.is_bitcoin(address):
-            cure = "it is no Bitcoin address, so check it for a typing error"
-        raise TxsiftError(f"No loaded transaction or tag has {address[:100]!r}; {cure}.")
-    members = found["addresses"]
-    for tag in found["tags"]:
-        tag["inferred"] = tag["address"] != address
-    if not found["transactions"]:
-        found |= dict.fromkeys(("received", "sent"))
+        found = wallet_of(graph, address := addresses.bare(address or ""))
+    members = found.addresses
     if out:
         write_rows(out, WALLET_COLUMNS, [[(one, members[0], len(members)) for one in members]])
     if as_json:
@@ -89,22 +83,12 @@ def wallet(
         _show(address, found)
 
 
-def _show(address: str, found: dict[str, Any]) -> None:
-    from cypher.investigate.exposure import btc
-    from etl.tables import counted
-
-    members, tags = found["addresses"], found["tags"]
-    size = f"{len(members):,} addresses" if members[1:] else "no other address"
-    print(f"The wallet of {address} has {size}, as far as the loaded transactions show.")
-    if found["transactions"]:
-        first, last = (datetime.fromtimestamp(found[key], UTC).date() for key in ("first", "last"))
-        print(
-            f"In {counted(found['transactions'], 'transaction')} from {first} to {last}, it "
-            f"received {btc(found['received'])} and sent {btc(found['sent'])}, change apart."
-        )
+def _show(address: str, found: Wallet) -> None:
+    members, tags = found.addresses, found.tags
+    print(*found.in_words(address), sep="\n")
     if tags:
         names = ("name", "category", "source", "address")
-        print_table([{name: tag[name] for name in names} for tag in tags[:SHOWN]], "Tags")
+        print_table([{name: getattr(tag, name) for name in names} for tag in tags[:SHOWN]], "Tags")
     else:
         print("None of its addresses has a tag.")
     if members[1:]:

@@ -32,12 +32,12 @@ def label(
 
     from etl.files.cells import key_of
     from etl.load.labelling import Decision, decide, history
-    from flows.workspace import open_graph
+    from flows.workspace import open_with_verdicts
 
     if not verdict and (note or category or author):
         raise TxsiftError("A note, category or author needs a decision: add illicit or licit.")
     key = key_of(transaction)
-    with open_graph(context.obj) as graph:
+    with open_with_verdicts(context.obj) as graph:
         if verdict:
             decision = Decision(
                 verdict, "txsift label", author or getpass.getuser(), note, category

@@ -50,7 +50,7 @@ def demo(context: typer.Context, as_json: JsonFlag = False) -> None:
     result = run_pipeline(
         settings, [workspace / "simulated"], TrainOptions(), LoadOptions(), simulate
     )
-    _show(result, as_json, f"TXSIFT_WORKSPACE={shlex.quote(str(workspace))} txsift db browser")
+    _show(result, as_json, f"TXSIFT_WORKSPACE={shlex.quote(str(workspace))} txsift")
 
 
 @app.command()
@@ -74,7 +74,7 @@ def run(
             raise InputError(path, None, "no such file or folder")
     check_training(context.obj, options)
     loading = LoadOptions(window_days, kind, only, replace, keep)
-    _show(run_pipeline(context.obj, paths, options, loading), as_json, "txsift db browser")
+    _show(run_pipeline(context.obj, paths, options, loading), as_json, "txsift")
 
 
 @app.command()
@@ -90,7 +90,7 @@ def serve(
         bool, typer.Option("--follow", help="Also look for new blocks every two minutes.")
     ] = False,
 ) -> None:
-    """Serve the Prefect deployments: ingest, scrape, follow, screen, train, pipeline, monitor."""
+    """Serve the desk, and the Prefect deployments that load, screen, train and monitor."""
     from flows.orchestration import deployments
 
     if not re.fullmatch(r"[\w-]+", name):
@@ -102,7 +102,7 @@ def serve(
     deployments.serve(context.obj, name, timedelta(minutes=every) or None, follow)
 
 
-def _show(result: PipelineResult, as_json: bool, browse: str) -> None:
+def _show(result: PipelineResult, as_json: bool, command: str) -> None:
     if as_json:
         print_json(result)
         return
@@ -131,4 +131,5 @@ def _show(result: PipelineResult, as_json: bool, browse: str) -> None:
         print(SIMULATED, end="\n\n")
     for heading, text in prose:
         print(textwrap.fill(text, 100, initial_indent=f"{heading:<9}", subsequent_indent=" " * 9))
-    print(f"\nBrowse   {browse}\nScores   {scores['file']}\nReport   {result['report']}")
+    print(f"\nBrowse   {command} db browser\nScores   {scores['file']}")
+    print(f"Report   {result['report']}\nReview   {command} desk")

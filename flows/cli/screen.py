@@ -70,7 +70,7 @@ def _show(result: Screened) -> None:
     lines = [f"  - {reason}" for reason in result.reasons]
     if result.score is None:
         lines += [f"  No score. {reason}" for reason in result.score_reasons]
-    elif not any(reason.startswith("The model") for reason in result.reasons):
+    elif result.rules == result.reasons:
         lines.append(f"  Score {result.score:.2f}: {'; '.join(result.score_reasons)}")
     lines += [f"  Note: {remark}" for remark in result.remarks]
     print(f"{result.id}{amount}\n{result.decision}.")

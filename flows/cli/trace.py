@@ -34,13 +34,12 @@ def trace(
     as_json: JsonFlag = False,
 ) -> None:
     """Follow money to where it ends, and write a flow diagram and a CSV."""
-    from cypher.errors import TxsiftError
     from cypher.investigate.exposure import btc
-    from cypher.investigate.ledger import Ledger
-    from cypher.investigate.tracing import NotFound, Tracer
+    from cypher.support.files import whole
     from etl.files.subjects import subject
     from etl.tables import counted
-    from flows.investigation import open_sources, trace_files
+    from flows.investigation import open_sources, pages, trace_files
+    from flows.investigation.tracing import follow_money
     from ml.outputs import check_file
 
     start, server = subject(wanted), context.obj.scrape_server(esplora, node, rate)
@@ -50,24 +49,12 @@ def trace(
     check_file(page)
     check_file(table)
     with open_sources(context.obj, server, budget) as (graph, remote):
-        notes = remote.notes if remote else []
-        try:
-            found = Tracer(Ledger.of(graph, remote), back, hops).trace(start)
-        except NotFound as error:
-            raise TxsiftError(
-                f"{start} is not loaded. {notes[0]}" if notes else str(error)
-            ) from error
-    found.notes += dict.fromkeys(notes)
-    title = f"Where the money of {start} {'came from' if back else 'went'}"
-    trace_files.write_page(page, found, title, back)
+        title, found = follow_money(graph, remote, start, back, hops)
+    with whole(page) as draft:
+        draft.write_text(pages.trace_page(found, title, back), "utf-8")
     trace_files.write_csv(table, found)
     if as_json:
-        rows = {"transactions": trace_files.transactions(found), "ends": trace_files.ends(found)}
-        passed = [owner._asdict() | {"hop": hop} for owner, hop in found.passed.items()]
-        files = {"diagram": page, "csv": table}
-        print_json(
-            {"satoshis": found.satoshis, **rows, "passed": passed, "notes": found.notes, **files}
-        )
+        print_json(trace_files.as_json(found) | {"diagram": page, "csv": table})
         return
     print(f"{title}: {btc(found.satoshis)} in {counted(len(found.transactions), 'transaction')}.")
     print_table((ends := trace_files.summary(found))[:ENDS_SHOWN])

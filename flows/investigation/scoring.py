@@ -35,9 +35,8 @@ def current_model(
 
 def _stored(graph: Graph, run: Run, hash: str) -> ModelScore:
     for row in graph.read("scores/of_run", hash=hash, run=run.name):
-        return ModelScore(
-            row["score"], row["alert"], row["reasons"].split("; ") if row["reasons"] else []
-        )
+        reasons = row["reasons"].split("; ") if row["reasons"] else []
+        return ModelScore(row["score"], row["alert"], reasons, run.name)
     return _no_score(f"Run {run.name} reads whole steps, and `txsift ml score` has not scored it")
 
 
@@ -59,7 +58,8 @@ class _OnArrival:
             return _no_score("The model reads your own feature columns, which it lacks")
         [score] = model_of(self.run).score_arrivals(batch)
         [reasons] = evidence(self.run, found, batch, [0]).for_alerts()
-        return ModelScore(float(score), bool(score >= self.run.main.rule.threshold), reasons)
+        is_alert = bool(score >= self.run.main.rule.threshold)
+        return ModelScore(float(score), is_alert, reasons, self.run.name)
 
     def _unloaded_context(self, hash: str) -> list[context.Stored]:
         needs = self.run.manifest.context or context.Depth()

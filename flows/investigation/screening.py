@@ -10,7 +10,7 @@ from cypher import TRACE_HOPS
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.investigate.exposure import Assessment, Exposure, assess, percent
-from cypher.investigate.ledger import Ledger, Remote
+from cypher.investigate.ledger import Ledger, Remote, require_amounts
 from cypher.investigate.tracing import Start
 from etl.load.summary import describe
 from etl.options import LoadOptions
@@ -23,6 +23,7 @@ from flows.workspace import loading
 log = logging.getLogger(__name__)
 
 NO_TAGS = "No list of illicit addresses is loaded; name one with --list, or `txsift load` it"
+_BY_MODEL = "The model scores it"
 UNCONFIRMED = "It is unconfirmed, so it may yet be replaced or dropped"
 
 
@@ -32,6 +33,7 @@ class ModelScore(NamedTuple):
     score: float | None
     alert: bool
     reasons: list[str]
+    run: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Screened:
     exposure: list[Exposure] = field(default_factory=list)
     confirmed: bool | None = None
 
+    @property
+    def rules(self) -> list[str]:
+        """The `reasons` but the model's."""
+        return [reason for reason in self.reasons if not reason.startswith(_BY_MODEL)]
+
 
 @dataclass
 class Screener:
@@ -63,7 +70,7 @@ class Screener:
         cls, settings: Settings, graph: Graph, remote: Remote | None, model: str | None = None
     ) -> Screener:
         """With the workspace's current run, if it has one."""
-        Ledger.of(graph)
+        require_amounts(graph)
         if not any(settings.runs.glob("*/")):  # so that screening by rules imports no model
             return cls(graph, remote)
         from flows.investigation.scoring import current_model
@@ -77,14 +84,12 @@ class Screener:
         except GraphError:
             raise
         except TxsiftError as error:
-            return Screened(str(start), None, "Unknown", [str(error)], self._notes())
+            return Screened(str(start), None, "Unknown", [str(error)], self.notes())
         tx = None if start.is_address else ledger.txs[start.key]
         scored = self.model(tx.hash) if self.model and tx else ModelScore(None, False, [])
-        reasons, remarks = list(found.alerts), [*found.remarks, *self._notes()]
+        reasons, remarks = list(found.alerts), [*found.remarks, *self.notes()]
         if scored.alert and tx and tx.label != "licit":
-            reasons.append(f"The model scores it {scored.score:.2f}: {'; '.join(scored.reasons)}")
-        if not self.graph.read("tags/any_illicit")[0]["found"]:
-            remarks.append(NO_TAGS)
+            reasons.append(f"{_BY_MODEL} {scored.score:.2f}: {'; '.join(scored.reasons)}")
         history, caveat = ledger.history(start.key) if start.is_address else ([], None)
         if tx and not tx.confirmed:
             remarks.insert(0, UNCONFIRMED)
@@ -105,12 +110,12 @@ class Screener:
             confirmed=tx.confirmed if tx else None,
         )
 
-    def _notes(self) -> list[str]:
-        """What the server could not give since the last call."""
-        if not self.remote:
-            return []
-        notes, self.remote.notes = list(dict.fromkeys(self.remote.notes)), []
-        return notes
+    def notes(self) -> list[str]:
+        """What the server could not give since the last call, and whether there is no list."""
+        notes = list(dict.fromkeys(self.remote.notes)) if self.remote else []
+        if self.remote:
+            self.remote.notes = []
+        return notes + [NO_TAGS] * (not self.graph.read("tags/any_illicit")[0]["found"])
 
 
 def _decision(found: Assessment, is_alert: bool) -> str:

@@ -1,17 +1,13 @@
-"""A trace as a table, and as a flow diagram on a page that opens offline."""
+"""A trace as a table, as JSON, and as the layout of a flow diagram."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import StrictUndefined, Template
-
 from cypher.investigate.exposure import btc, percent
 from cypher.investigate.tracing import End, Trace
-from cypher.support.files import whole
 from cypher.support.spreadsheets import write_rows
 
 COLUMNS = ("kind", "hop", "hash", "satoshis", "reason", "address", "name", "category", "inferred")
@@ -66,6 +62,16 @@ def ends(trace: Trace) -> list[dict[str, object]]:
     ]
 
 
+def as_json(trace: Trace) -> dict[str, object]:
+    return {
+        "satoshis": trace.satoshis,
+        "transactions": transactions(trace),
+        "ends": ends(trace),
+        "passed": [owner._asdict() | {"hop": hop} for owner, hop in trace.passed.items()],
+        "notes": trace.notes,
+    }
+
+
 def write_csv(path: Path, trace: Trace) -> None:
     parts = {"transaction": transactions(trace), "end": ends(trace)}
     rows = ([[kind, *map(row.get, COLUMNS[1:])] for row in part] for kind, part in parts.items())
@@ -93,23 +99,22 @@ class _Bar:
     out: float = 0
 
 
-def write_page(path: Path, trace: Trace, title: str, back: bool) -> None:
+class Diagram(NamedTuple):
+    bars: list[_Bar]
+    bands: list[tuple[str, str]]
+    width: float
+    height: float
+
+
+def diagram(trace: Trace, back: bool) -> Diagram:
     links = _links(trace)
     bars = _bars(links, trace.satoshis, back)
-    page = files(__package__).joinpath("trace.html").read_text("utf-8")
-    html = Template(page, autoescape=True, undefined=StrictUndefined).render(
-        title=title,
-        trace=trace,
-        rows=summary(trace),
-        bars=bars.values(),
-        bands=list(_bands(links, bars, trace.satoshis, back)),
-        width=max((bar.x for bar in bars.values()), default=0) + COLUMN + 60,
-        height=max((bar.y + bar.height for bar in bars.values()), default=0) + GAP,
-        btc=btc,
-        BAR=BAR,
+    return Diagram(
+        list(bars.values()),
+        list(_bands(links, bars, trace.satoshis, back)),
+        max((bar.x for bar in bars.values()), default=0) + COLUMN + 60,
+        max((bar.y + bar.height for bar in bars.values()), default=0) + GAP,
     )
-    with whole(path) as draft:
-        draft.write_text(html, "utf-8")
 
 
 def _links(trace: Trace) -> dict[tuple[_Place, _Place], float]:

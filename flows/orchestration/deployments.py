@@ -1,4 +1,4 @@
-"""The seven deployments, served from this process."""
+"""The seven deployments and the desk, served from this process."""
 
 import asyncio
 import os
@@ -24,6 +24,7 @@ def serve(settings: Settings, name: str, every: timedelta | None, following: boo
         from prefect.runner import Runner
         from prefect.types.entrypoint import EntrypointType
 
+        from flows.desk.server import open_desk
         from flows.monitor import monitor
         from flows.pipeline import follow, ingest, pipeline, scrape, screen, train
 
@@ -41,8 +42,10 @@ def serve(settings: Settings, name: str, every: timedelta | None, following: boo
                     entrypoint_type=EntrypointType.MODULE_PATH,
                 )
             )
-        _announce(api, settings, [f"{flow.name}/{name}" for flow in flows], every)
-        asyncio.run(runner.start())
+        with open_desk(settings) as desk:
+            print(desk.in_words(with_password=False))
+            _announce(api, settings, [f"{flow.name}/{name}" for flow in flows], every)
+            asyncio.run(runner.start())
 
 
 def _announce(api: Api, settings: Settings, names: list[str], every: timedelta | None) -> None:

@@ -11,7 +11,7 @@ from cypher.graph import Graph
 from flows.cluster import open_workers
 from flows.orchestration.retries import retried_task
 from flows.settings import Settings
-from flows.workspace import open_graph
+from flows.workspace import open_graph, open_with_verdicts
 from ml import evaluation, scoring, training
 from ml.evaluation import auditing
 from ml.evaluation.results import Audit, Evaluation
@@ -23,7 +23,7 @@ from ml.store.workers import Workers
 
 @contextmanager
 def new_store(settings: Settings) -> Iterator[Store]:
-    with open_graph(settings) as graph, open_store(graph, settings.scratch) as store:
+    with open_with_verdicts(settings) as graph, open_store(graph, settings.scratch) as store:
         yield store
 
 

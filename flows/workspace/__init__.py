@@ -9,6 +9,7 @@ from cypher.browser import START_PAGE
 from cypher.graph import Graph, connect
 from cypher.server.process import USUAL_HTTP, find, password_file
 from cypher.server.sharing import running
+from etl.verdicts import record_pending
 from flows.settings import Settings
 
 
@@ -32,6 +33,14 @@ def open_graph(settings: Settings | None = None) -> Iterator[Graph]:
     settings = settings or Settings()
     with open_login(settings) as login, connect(*login) as graph:
         graph.browser = settings.browser_url or _browser(settings, *login[:2], login[3])
+        yield graph
+
+
+@contextmanager
+def open_with_verdicts(settings: Settings) -> Iterator[Graph]:
+    """For work that reads labels: any verdict that the desk has left pending is recorded first."""
+    with open_graph(settings) as graph:
+        record_pending(graph, settings.scratch)
         yield graph
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from cypher.graph import Graph
 from flows.cluster import check_cluster, open_workers
 from flows.settings import Settings
-from flows.workspace import open_graph
+from flows.workspace import open_with_verdicts
 from ml.evaluation.score_files import ScoreFile
 from ml.store import Store, open_store
 from ml.store.workers import Workers
@@ -17,7 +17,7 @@ from ml.store.workers import Workers
 def open_modelling(settings: Settings) -> Iterator[tuple[Graph, Store, Workers]]:
     check_cluster(settings)
     with (
-        open_graph(settings) as graph,
+        open_with_verdicts(settings) as graph,
         open_store(graph, settings.scratch) as store,
         open_workers(graph, settings) as workers,
     ):

@@ -30,6 +30,7 @@ from ml.models.fitting import Choice
 from ml.models.interface import Refitter, Scores
 from ml.options import TrainOptions
 from ml.runs import looks
+from ml.runs.alerts import iso_times
 from ml.splits.label_history import LabelHistory
 from ml.splits.target_history import TargetHistory, Targets
 from ml.store import Store
@@ -188,7 +189,9 @@ def backtest(
         "reviewed_only": reviewed_only,
     }
     rows = rows[rows["delay"] == delay].sort_values(["step", "rank"], ignore_index=True)
-    return Backtest(entry.title, rows[["id", "step", "score", "alert", "label"]], result)
+    columns = ["id", "step", "score", "alert", "label"] + ["time"] * bool(store.window_days)
+    rows["time"] = iso_times(rows["time"])
+    return Backtest(entry.title, rows[columns], result)
 
 
 def _first_split(
@@ -314,7 +317,7 @@ def _scored(
             if wait == delay:
                 out_of_sample[step] = log_odds
             score = calibration.score(log_odds)
-            yield store.txs(step)[["id", "label", "has_addresses"]].assign(
+            yield store.txs(step)[["id", "time", "label", "has_addresses"]].assign(
                 step=step,
                 delay=wait,
                 score=score,

@@ -10,10 +10,10 @@ from math import inf, nan
 import numpy as np
 
 from cypher import HOPS, context
+from cypher.citations import Witnesses
 from cypher.context import Context, Payments, Stored
 from cypher.investigate.categories import ILLICIT, SERVICES
 from ml.features.walks import Values
-from ml.features.wording import Witnesses
 
 _KINDS = {"illicit": frozenset(ILLICIT), "service": frozenset(SERVICES)}
 _OF_WALLET = ("coinjoin", "coinjoin_nearness", "wallet_addresses", "wallet_ancestors")

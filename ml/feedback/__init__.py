@@ -7,7 +7,6 @@ docs/explanation/feedback.md has the method, and how the numbers here were chose
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,17 +21,8 @@ from ml.feedback.relations import Relations
 POOL = 20_000  # of a larger step, the highest scores, which alone are ranked again
 MOST_VERDICTS = 300  # of one step; the newest count
 TRUST = 0.5  # the share of a score's log-odds that the prior takes
-LEVEL, SLOPE = 0.33, 0.05  # the variances of an error that all the step's scores share
+LEVEL, SLOPE = 0.33, 0.15  # the variances of an error that all the step's scores share
 LIMIT = 12  # of the log-odds
-
-
-class Cause(NamedTuple):
-    """The verdict on the transaction `id` moves a score by `shift`, most through `relation`."""
-
-    id: str
-    illicit: bool
-    relation: str
-    shift: float
 
 
 @dataclass(frozen=True)
@@ -45,17 +35,19 @@ class Ranking:
     shifts: Values
     related: Values
 
-    def cause(self, position: int) -> Cause | None:
-        """The verdict that did most to move a transaction the way that it went."""
-        parts = np.array([self.feedback.kernel(one)[position] for one in self.verdicts])
-        parts = parts * self.weights / TRUST
-        if not len(parts):
-            return None
-        best = int(np.argmax(parts * np.sign(self.shifts[position])))
-        verdict = int(self.verdicts[best])
-        relation = self.feedback.relations.closest(position, verdict)
-        id = self.feedback.ids[verdict]
-        return Cause(id, bool(self.weights[best] > 0), relation, float(parts[best]))
+    def causes(self, positions: NDArray[np.int64]) -> pd.DataFrame:
+        """By id, the verdict that did most to move each the way that its relations did.
+
+        The columns are that transaction's id `by`, whether it is `illicit`, and the `relation`.
+        """
+        ids, relation = self.feedback.ids, np.empty(len(positions), object)
+        parts = np.array([self.feedback.kernel(one)[positions] for one in self.verdicts.tolist()])
+        best = np.argmax(parts * np.outer(self.weights, np.sign(self.related[positions])), axis=0)
+        for one in np.unique(best):
+            verdict = int(self.verdicts[one])
+            relation[best == one] = self.feedback.relations.closest(positions[best == one], verdict)
+        found = {"by": ids[self.verdicts[best]], "illicit": self.weights[best] > 0}
+        return pd.DataFrame(found | {"relation": relation}, ids[positions])
 
 
 @dataclass(frozen=True)

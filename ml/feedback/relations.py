@@ -69,20 +69,21 @@ class Relations:
         """The kernel between this transaction and each."""
         return np.asarray(sum(self._parts(slice(None), position).values()), np.float32)
 
-    def closest(self, position: int, other: int) -> str:
-        """The relation that counts most between two. A shared address is the plainest to check."""
-        parts = {words: part[0] for words, part in self._parts([position], other).items()}
-        shared = (link.words for link in LINKS[:2] if parts[link.words] > 0.2 * link.weight)
-        return next(shared, max(parts, key=parts.__getitem__))
+    def closest(self, positions: NDArray[np.int64], other: int) -> list[str]:
+        """The relation that counts most for each. A shared address goes first: it is plainest."""
+        parts = pd.DataFrame(self._parts(positions, other))
+        for link in LINKS[:2]:
+            parts[link.words] += 100 * (parts[link.words] > 0.2 * link.weight)
+        return [*map(str, parts.idxmax(axis=1))]
 
-    def _parts(self, rows: slice | list[int], other: int) -> dict[str, Vectors]:
+    def _parts(self, rows: slice | NDArray[np.int64], other: int) -> dict[str, Vectors]:
         def likeness(features: Vectors) -> Vectors:
             some, one = features[rows], features[other]
             distance = np.einsum("ij,ij->i", some, some) - 2 * (some @ one) + one @ one
             return np.asarray(np.exp(-SHARPNESS * distance))
 
         return {
-            link.words: link.weight * (vectors[rows] @ vectors[other]).clip(0) ** 2
+            link.words: link.weight * (vectors[rows] @ vectors[other]).clip(0) ** 1.5
             for link, vectors in zip(LINKS, self.linked, strict=True)
         } | {
             ALIKE: 0.33 * likeness(self.own) + self.own[rows] @ self.own[other],

@@ -12,6 +12,10 @@ from ml.outputs import check_file
 FIRST_COLUMNS = ["id", "step", "score", "alert"]
 
 
+def iso_times(seconds: pd.Series[float]) -> pd.Series[str]:
+    return pd.to_datetime(seconds.astype(float), unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
     """Write scored rows, frame by frame, whole or not at all. Labels are left out."""
     check_file(path, "CSV")

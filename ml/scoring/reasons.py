@@ -9,9 +9,9 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from cypher.citations import cite
 from cypher.context import Context
 from ml.features import Feature, describe
-from ml.features.wording import cite
 from ml.models.detector.memory import LabelMemory
 from ml.models.interface import ArrivalModel, ShapValues
 from ml.runs import Run

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
-from ml.runs.alerts import write_csv
+from ml.runs.alerts import iso_times, write_csv
 from ml.subgraph import SATOSHIS
 
 _COLUMNS = {
@@ -44,9 +44,8 @@ class ScoreTable:
 
 def for_csv(rows: pd.DataFrame) -> pd.DataFrame:
     """In a spreadsheet's units."""
-    time = pd.to_datetime(rows["time"].astype(float), unit="s")
     return rows[["id", "step", "score", "alert", "hash"]].assign(
-        time=time.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        time=iso_times(rows["time"]),
         amount_btc=(rows["value"].astype(float) / SATOSHIS).map(
             "{:.8f}".format, na_action="ignore"
         ),

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from cypher import HOPS, context
+from cypher.citations import CITED, Witnesses
 from cypher.context import Context, Stored
 from ml.features import arrival_labels, labels
 from ml.features.arrival import ADDRESSES, QUICK, address_keys
@@ -17,7 +18,6 @@ from ml.features.arrival_owners import WITH_WITNESSES, owner_witnesses
 from ml.features.labels import LABELS_OF
 from ml.features.neighbourhoods import NEIGHBOURHOODS
 from ml.features.walks import Hops, Walk
-from ml.features.wording import CITED, Witnesses
 from ml.models.detector.memory import LabelMemory
 from ml.subgraph import Subgraph
 

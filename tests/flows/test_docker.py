@@ -40,7 +40,7 @@ def test_services_are_checked_kept_and_on_loopback():
     services = json.loads(done.stdout)["services"]
 
     ports = {(p["host_ip"], p["target"]) for s in services.values() for p in s.get("ports", [])}
-    assert ports == {("127.0.0.1", port) for port in (4200, 7474, 7687)}
+    assert ports == {("127.0.0.1", port) for port in (4200, 7474, 7687, 8750)}
     for service in services.values():
         assert service["healthcheck"]["test"]
         assert "volume" in {mount["type"] for mount in service["volumes"]}

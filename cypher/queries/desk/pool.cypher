@@ -1,0 +1,8 @@
+// A step's $most highest scores, and the transactions $ids, as [id, score, whether it has a label].
+CALL () {
+  MATCH (t:Tx {step: $step}) WHERE t.score IS NOT NULL
+  RETURN t ORDER BY t.score DESC, t.id LIMIT $most
+  UNION
+  UNWIND $ids AS id MATCH (t:Tx {id: id}) RETURN t
+}
+RETURN collect([t.id, t.score, t:Illicit|Licit]) AS rows
