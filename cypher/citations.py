@@ -32,3 +32,8 @@ def cited(reason: str) -> tuple[str, Witnesses, str]:
     if not (found := _CITATION.fullmatch(reason)):
         return reason, Witnesses(False, [], None), ""
     return found[1], Witnesses(found[2] == "address", found[3].split(", "), None), found[4] or ""
+
+
+def short(name: str) -> str:
+    """A hash or an address, for where there is no room for all of it."""
+    return name if len(name) <= 20 else f"{name[:10]}…{name[-6:]}"

@@ -26,6 +26,7 @@ from flows.settings import Settings
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 30
+HEAD_START = 1  # seconds that the next page gets, before a verdict is recorded
 
 
 class Desk:
@@ -37,13 +38,13 @@ class Desk:
         self.settings, self.graph, self.queue = settings, graph, Queue(graph)
         self.trouble: str | None = None  # why verdicts cannot be made labels at present
         self._remote, self._model, self._server_turn = remote, model, threading.Lock()
-        self._decided, self._closed = threading.Event(), False
+        self._decided, self._closing = threading.Event(), threading.Event()
         self._recorder = threading.Thread(target=self._record, daemon=True)
         self._recorder.start()
 
     def close(self, seconds: float) -> None:
         """What is not recorded in this time stays pending in the graph."""
-        self._closed = True
+        self._closing.set()
         self._decided.set()
         self._recorder.join(seconds)
 
@@ -97,7 +98,7 @@ class Desk:
     def _record(self) -> None:
         while True:
             self._decided.clear()
-            is_last = self._closed
+            is_last = self._closing.is_set()
             try:
                 record_pending(self.graph, self.settings.scratch)
                 self.trouble = None
@@ -108,3 +109,4 @@ class Desk:
             if is_last:
                 return
             self._decided.wait(RETRY_SECONDS)
+            self._closing.wait(HEAD_START)

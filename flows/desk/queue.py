@@ -13,7 +13,7 @@ from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.investigate.categories import ILLICIT
 from cypher.investigate.reviews import State
-from flows.desk.alerts import Alerts, Snapshot, with_rows
+from flows.desk.alerts import Alerts, Snapshot
 from flows.desk.background import Background
 from flows.desk.ranking import UNSCORED, Rankings
 from flows.investigation.case import when
@@ -148,10 +148,7 @@ class Queue:
         if not (found := self._alerts.current(patience)):
             return None
         snapshot, reading = found
-        moves, ranking = self._rankings.moves(snapshot)
-        raised = moves.index[moves["raised"]]
-        rows = with_rows(self._graph, snapshot.rows, raised.tolist())
-        rows = rows.join(moves.drop(columns="raised")).assign(raised=rows.index.isin(raised))
+        rows, ranking = self._rankings.applied(snapshot)
         rows["level"] = log_odds(rows["score"].fillna(UNSCORED)) + rows["shift"].fillna(0)
         is_listed = rows["by_model"] | rows["by_rule"] | rows["raised"] | (rows["state"] != "open")
         return rows[is_listed], snapshot, reading or ranking

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cypher.citations import cited
+from cypher.citations import cited, short
 from cypher.dates import day_of, moment
 from cypher.graph import Graph
 from cypher.investigate.exposure import btc, percent
@@ -18,10 +18,6 @@ from flows.investigation.case import Case
 def url(path: str, /, **values: object) -> str:
     given = {name: value for name, value in values.items() if value not in (None, "", [])}
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
-
-
-def short(name: str) -> str:
-    return name if len(name) <= 20 else f"{name[:10]}…{name[-6:]}"
 
 
 _ENVIRONMENT = Environment(

@@ -40,12 +40,10 @@ class Ranking:
 
         The columns are that transaction's id `by`, whether it is `illicit`, and the `relation`.
         """
-        ids, relation = self.feedback.ids, np.empty(len(positions), object)
+        ids = self.feedback.ids
         parts = np.array([self.feedback.kernel(one)[positions] for one in self.verdicts.tolist()])
         best = np.argmax(parts * np.outer(self.weights, np.sign(self.related[positions])), axis=0)
-        for one in np.unique(best):
-            verdict = int(self.verdicts[one])
-            relation[best == one] = self.feedback.relations.closest(positions[best == one], verdict)
+        relation = self.feedback.relations.closest(positions, self.verdicts[best])
         found = {"by": ids[self.verdicts[best]], "illicit": self.weights[best] > 0}
         return pd.DataFrame(found | {"relation": relation}, ids[positions])
 

@@ -21,6 +21,7 @@ DIMENSIONS = 128
 SHARPNESS = 3  # how quickly likeness falls with the distance between features
 
 type Vectors = NDArray[np.float32]
+type Positions = NDArray[np.int64]
 
 
 class Link(NamedTuple):
@@ -36,8 +37,8 @@ LINKS = (
     Link("pays the same address as", ROUTES["receivers"], 1),
     Link("has the same source of funds as", ROUTES["sources"], 1),
     Link("has the same destination of funds as", ROUTES["destinations"], 1),
-    Link("has the same senders around it as", ROUTES["near"], 3),
-    Link("has the same senders further around it as", ROUTES["far"], 3),
+    Link("is close to the same senders as", ROUTES["near"], 3),
+    Link("is linked by payments to the same senders as", ROUTES["far"], 3),
     Link("is linked by shared addresses to", ROUTES["community"], 3),
     Link("is a few payments from", Walk("", "linked", 3, 0.6), 0.33),
     Link("is linked by payments to", Walk("", "linked", 16, 0.92), 1),
@@ -69,24 +70,26 @@ class Relations:
         """The kernel between this transaction and each."""
         return np.asarray(sum(self._parts(slice(None), position).values()), np.float32)
 
-    def closest(self, positions: NDArray[np.int64], other: int) -> list[str]:
-        """The relation that counts most for each. A shared address goes first: it is plainest."""
-        parts = pd.DataFrame(self._parts(positions, other))
+    def closest(self, positions: Positions, others: Positions) -> list[str]:
+        """The relation that counts most in each pair. A shared address is plainest, so it wins."""
+        parts = pd.DataFrame(self._parts(positions, others))
         for link in LINKS[:2]:
             parts[link.words] += 100 * (parts[link.words] > 0.2 * link.weight)
         return [*map(str, parts.idxmax(axis=1))]
 
-    def _parts(self, rows: slice | NDArray[np.int64], other: int) -> dict[str, Vectors]:
+    def _parts(self, rows: slice | Positions, others: int | Positions) -> dict[str, Vectors]:
+        def products(vectors: Vectors) -> Vectors:
+            return np.asarray(np.vecdot(vectors[rows], vectors[others]))
+
         def likeness(features: Vectors) -> Vectors:
-            some, one = features[rows], features[other]
-            distance = np.einsum("ij,ij->i", some, some) - 2 * (some @ one) + one @ one
-            return np.asarray(np.exp(-SHARPNESS * distance))
+            lengths = (np.vecdot(features[at], features[at]) for at in (rows, others))
+            return np.asarray(np.exp(-SHARPNESS * (sum(lengths) - 2 * products(features))))
 
         return {
-            link.words: link.weight * (vectors[rows] @ vectors[other]).clip(0) ** 1.5
+            link.words: link.weight * products(vectors).clip(0) ** 1.5
             for link, vectors in zip(LINKS, self.linked, strict=True)
         } | {
-            ALIKE: 0.33 * likeness(self.own) + self.own[rows] @ self.own[other],
+            ALIKE: 0.33 * likeness(self.own) + products(self.own),
             ALIKE_AROUND: 0.25 * likeness(self.around),
         }
 

@@ -11,6 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from cypher.citations import cited, short
 from cypher.dates import span
 from cypher.support.files import whole
 from ml.evaluation import auditing
@@ -61,6 +62,8 @@ ENVIRONMENT.globals.update(
     charts=charts,
     tables=metric_tables,
     span=span,
+    cited=cited,
+    short=short,
     is_numeric_column=_is_numeric_column,
     script=Markup(_SCRIPT),
     script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),

@@ -1,5 +1,5 @@
 // Up to $most transactions of an address, from its newest steps. Those labelled illicit come first.
-MATCH (a:Add {address: $address})
+MATCH (a:Add {address: $address}) USING INDEX a:Add(address)
 WITH a ORDER BY a.step DESC
 MATCH (a)-[edge:IN|OUT]-(t)
 WITH edge, t LIMIT 20000

@@ -1,10 +1,12 @@
 // The tags of these addresses and, for one that has none, a few of each category in its wallet.
 UNWIND $addresses AS address
 CALL (address) {
-  MATCH (tag:Tag {address: address}) RETURN tag, false AS inferred
+  MATCH (tag:Tag {address: address}) USING INDEX tag:Tag(address)
+  RETURN tag, false AS inferred
   UNION ALL
-  MATCH (:Member {address: address})-[:IN_WALLET]->()<-[:REACHES]-(tag)
-  WHERE NOT EXISTS { (:Tag {address: address}) }
+  MATCH (member:Member {address: address})-[:IN_WALLET]->()<-[:REACHES]-(tag)
+  USING INDEX member:Member(address)
+  WHERE NOT EXISTS { MATCH (own:Tag {address: address}) USING INDEX own:Tag(address) }
   WITH tag ORDER BY tag.name, tag.address
   WITH tag.category AS category, collect(tag)[..3] AS tags
   UNWIND tags AS tag RETURN tag, true AS inferred

@@ -24,7 +24,7 @@ OPTIONAL CALL (t, open) {
   WITH t WHERE open AND t.coinjoin IS NULL
   MATCH (t)<-[:IN]-(a)
   WITH min(a.address) AS address
-  OPTIONAL MATCH (member:Member {address: address})-[:IN_WALLET]->(wallet)
+  OPTIONAL MATCH (member:Member {address: address})-[:IN_WALLET]->(wallet) USING INDEX member:Member(address)
   RETURN coalesce(wallet.id, address) AS wallet
 }
 // A peeling chain: each has one parent, which pays two.
