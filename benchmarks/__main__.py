@@ -13,7 +13,7 @@ from benchmarks.measure import Row, Timing
 NAMES = (
     *("pipeline", "commands", "queries", "reading", "loading", "retraining", "papers"),
     *("deployments", "magnn", "shapley", "scrape", "exports", "history", "hub", "sizing"),
-    *("screening", "quality", "faults"),
+    *("screening", "desk", "quality", "faults"),
 )
 COPIES = {"full": 1, "tenfold": 10}
 HEADINGS = ("Work", "txsift", "Alternative", "Its cost", "Ratio", "Target", "Note")
@@ -35,7 +35,11 @@ def main() -> None:
     for size in options.size:
         with TemporaryDirectory(prefix="txsift-benchmark-", dir=options.keep) as scratch:
             kept = (options.keep or Path(scratch)).resolve() / f"{size}-{options.seed}"
-            needs_elliptic = not options.names or set(options.names) - {"sizing", "screening"}
+            needs_elliptic = not options.names or set(options.names) - {
+                "sizing",
+                "screening",
+                "desk",
+            }
             folder = _folder(
                 options.shared, kept, size if needs_elliptic else "small", options.seed
             )

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 import duckdb
 
@@ -31,6 +32,7 @@ class Data:
     shared: Path
     scratch: Path
     repeats: int = 3
+    made: dict[str, Any] = field(default_factory=dict)  # what one benchmark leaves for the next
     _others: dict[Path, Path] = field(default_factory=dict)
 
     def new_folder(self) -> Path:

@@ -12,13 +12,13 @@ from unittest.mock import patch
 from embit import base58
 
 from benchmarks.data import Data, settings_of
+from benchmarks.day import TRANSACTIONS, Day, day, loaded
 from benchmarks.measure import Row, Timing, agree, median, timed, txsift
 from benchmarks.real_shapes import BLOCK, FIRST_TIME, Chain
-from benchmarks.sizing import DAY, TIMED, trained_runs, workspace_with
+from benchmarks.sizing import TIMED
 from cypher.graph import Graph
 from cypher.investigate.ledger import Ledger
 from cypher.investigate.tracing import Start, Tracer
-from etl.load.tagging import remove_tags
 from etl.options import LoadOptions
 from flows.investigation.screening import Screener
 from flows.live.state import open_state
@@ -28,7 +28,6 @@ from ml.runs import Run
 from ml.scoring import score_new
 from ml.store import open_store
 
-TRANSACTIONS = {"small": DAY // 5, "full": DAY, "tenfold": 10 * DAY}
 SIZES = tuple(TRANSACTIONS)
 SCREENED, TRACED, WARM = 200, 50, 50
 SERVICES, ILLICIT_EVERY = 50, 1_000  # of the busy addresses; of the unspent coins
@@ -47,48 +46,42 @@ EVERY_PATH = """
 
 
 def run(data: Data) -> Iterator[Row]:
-    count, chain = TRANSACTIONS[data.size], Chain(data.shared, seed=3)
-    first = count // 10 // BLOCK * BLOCK
-    with workspace_with(data, trained_runs(data)) as workspace:
-        settings = settings_of(workspace)
-        with open_graph(settings) as graph:
-
-            def load(path: Path) -> None:
-                loading.load(settings, [path], LoadOptions())
-                path.unlink()
-
-            load(chain.write(workspace / "transactions.json", first))
-            load(_tags(workspace / "tags.csv", chain))
-            tenth = _screenings(settings, graph)
-            remove_tags(graph, "tags.csv")
-            rest = (count // BLOCK + 1) * BLOCK - first
-            load(chain.write(workspace / "transactions.json", rest))
-            yield _traces(graph, "of random transactions", _sample(graph, TRACED))
-            load(_mesh(workspace / "mesh.json"))
-            yield _traces(graph, f"through a mesh of {MESH} transactions a hop", [_id(6, 0)])
-            tagging = timed(partial(load, _tags(workspace / "tags.csv", chain)))
-            alerts = graph.read("rules/count")[0]["alerts"]
-            yield Row("Load tags, and apply the rules", tagging, note=f"{alerts:,} alerts")
-            whole = _screenings(settings, graph)
-            for what in whole:
-                work = f"Screen a loaded transaction {what}, 95th percentile"
-                note = "medians {:.0f} and {:.0f} ms".format(
-                    *(t[what].result for t in (whole, tenth))
-                )
-                yield Row(
-                    work, whole[what], "A tenth of the graph", tenth[what], "0.2 s; 0.67", note
-                )
-            yield _blocks(settings, graph, chain)
+    whole = day(data)
+    small = loaded(data, whole.count // 10)
+    with open_graph(settings := settings_of(small.workspace)) as graph:
+        loading.load(settings, [_tags(small)], LoadOptions())
+        tenth = _screenings(settings, graph)
+    with open_graph(settings := settings_of(whole.workspace)) as graph:
+        load = partial(loading.load, settings, options=LoadOptions())
+        yield _traces(graph, "of random transactions", _sample(graph, TRACED))
+        yield _traces(graph, "of those with the most loaded parents", _most_parents(graph))
+        load([_mesh(whole.workspace / "mesh.json")])
+        yield _traces(graph, f"through a mesh of {MESH} transactions a hop", [_id(6, 0)])
+        tagging = timed(partial(load, [_tags(whole)]))
+        alerts = graph.read("rules/count")[0]["alerts"]
+        yield Row("Load tags, and apply the rules", tagging, note=f"{alerts:,} alerts")
+        for what, timing in _screenings(settings, graph).items():
+            work = f"Screen a loaded transaction {what}, 95th percentile"
+            note = f"medians {timing.result:.0f} and {tenth[what].result:.0f} ms"
+            yield Row(work, timing, "A tenth of the graph", tenth[what], "0.2 s; 0.67", note)
+        yield _blocks(settings, graph, whole.chain)
     yield _million(data)
 
 
-def _tags(path: Path, chain: Chain) -> Path:
+def _tags(day: Day) -> Path:
+    chain, path = day.chain, day.workspace / "tags.csv"
     rows = [f"{address},exchange" for address in chain.busy[:SERVICES]]
     rows += [
         f"{coin[1]},scam" for coin in chain.coins[::ILLICIT_EVERY] if coin[1] not in chain.busy
     ]
     path.write_text("\n".join(["address,category", *rows]))
     return path
+
+
+def _most_parents(graph: Graph) -> list[str]:
+    text = """MATCH (t:Tx) WHERE t.coinjoin IS NULL
+              RETURN t.hash ORDER BY COUNT { (t)<-[:FLOWS_TO]-() } DESC, t.hash LIMIT 5"""
+    return [hash for (hash,) in graph.driver.execute_query(text).records]
 
 
 def _sample(graph: Graph, count: int) -> list[str]:
@@ -116,8 +109,8 @@ def _traces(graph: Graph, what: str, hashes: list[str]) -> Row:
     def theirs(hash: str) -> dict[str, float]:
         return dict(map(tuple, graph.driver.execute_query(EVERY_PATH, hash=hash).records))
 
-    hashes = hashes if len(hashes) > WARM else hashes * 3
-    skipped = WARM if len(hashes) > WARM else 1
+    skipped = min(len(hashes), WARM)
+    hashes = hashes if len(hashes) > WARM else hashes * 2
     runs = [[timed(partial(side, hash)) for hash in hashes][skipped:] for side in (ours, theirs)]
     for a, b in zip(*([one.result for one in side] for side in runs), strict=True):
         agree({h for h in a | b if abs(a.get(h, 0) - b.get(h, 0)) > 1}, set(), "their amounts")

@@ -43,7 +43,8 @@ _PARAMETER = re.compile(
     r"\b(?P<default>null|\d+)(?P<rest>(?: AS \w+)?,? +// (?P<name>\w+): (?P<help>.*))"
 )
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*]|{[^{}]*}")
-_DATED = "coalesce(date('1970-01-01') + duration('P1D') * ({0} * g.window_days), {0}) AS {0}"
+_FIRST_DAY = "toString(date('1970-01-01') + duration('P1D') * ({0} * g.window_days))"
+_DATED = f"coalesce({_FIRST_DAY}, {{0}}) AS {{0}}"
 
 
 @dataclass(frozen=True)

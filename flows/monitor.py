@@ -85,8 +85,8 @@ def _load_and_scrape(
         with _collecting(problems):
             scraped = _scrape(settings, state, hashes, window_days)
         tried = list(dict.fromkeys(tried + _load_inbox(settings, state, window_days)))
-    rows = [{"file": name, "outcome": deliveries[name].outcome} for name in tried]
-    artifacts.table("inbox", "Files that this run read", rows)
+    items = [(artifacts.as_text(name), [deliveries[name].outcome]) for name in tried]
+    artifacts.listing("inbox", "Files that this run read", items)
     problems += [cause for name in tried if (cause := deliveries[name].refused)]
     return [name for name in tried if not deliveries[name].refused], scraped
 

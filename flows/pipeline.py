@@ -157,13 +157,16 @@ def _train_and_report(
         artifacts.metrics(result)
         with _stage(seconds, "explain", "Explaining"):
             drivers = model_tasks.explain(settings, store, run)
-        artifacts.table("drivers", "What drives the scores", drivers.features)
+        effects = (f"{one['title']}: {one['mean_abs_shap']:.3f}" for one in drivers.features)
+        items = [(artifacts.as_text(effect), ()) for effect in effects]
+        artifacts.listing("drivers", "What drives the scores, with its mean |SHAP|", items)
         with _stage(seconds, "score", "Scoring"):
             scores = model_tasks.score(settings, store, run, None, run.folder / "scores.csv")
         artifacts.alerts(run.folder / "scores.csv")
         with _stage(seconds, "report", "Writing the report"):
             title = "txsift demo, on simulated data" if simulated else "txsift report"
             report = model_tasks.report(settings, store, run, result, title)
+        artifacts.report(report, run.name)
     return TrainResult(
         simulated=simulated,
         run=run.name,

@@ -21,6 +21,8 @@ from cypher.support.files import private_folder, scratch
 if TYPE_CHECKING:
     from etl.scrape.server import Server
 
+DESK_PORT = 8750
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TXSIFT_", env_ignore_empty=True)

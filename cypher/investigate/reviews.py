@@ -1,6 +1,6 @@
 """What reviewers have decided on the desk, and where a transaction then stands.
 
-A `Review` node is written at once, even while a load holds the graph. It is `pending` until
+A `TxsiftReview` node is written at once, even while a load holds the graph. It is `pending` until
 etl.verdicts has made a label record of it, and counts on the desk all the same.
 """
 
@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from cypher.dates import day_of, moment
 from cypher.errors import UnknownError
@@ -39,7 +39,8 @@ class Review:
     pending: bool = False
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
     """A line of a transaction's history. One with a `key` can be undone."""
 
     when: str | None
@@ -88,8 +89,8 @@ class Decisions:
                 known, at = record.get("known"), record.get("recorded")
                 when = f"{day_of(known)}" if known else at and moment(at)
                 state = "holds" if record is holding else "replaced"
-                details = map(record.get, ("author", "note", "category", "source"))
-                entry = Entry._make([when, record.get("class", "removed"), *details, state, None])
+                details = {key: record.get(key) for key in ("author", "note", "category", "source")}
+                entry = Entry(when, record.get("class", "removed"), state=state, **details)
                 entries.append((at or 0, entry))
         kept = [one for one in self.reviews if not one.undone_by]
         holding = kept[-1] if self.state == "later" else holding

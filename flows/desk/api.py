@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, Depends, Query, Request
-from fastapi.security import HTTPBasic, HTTPBearer
 from pydantic import BaseModel, Field, StringConstraints
 
 from cypher import TRACE_HOPS
@@ -30,9 +29,7 @@ TheDesk = Annotated[Desk, Depends(_desk)]
 Hops = Annotated[int, Field(ge=1, le=MOST_TRACE_HOPS)]
 Key = Annotated[str, StringConstraints(min_length=1, max_length=2_000)]
 
-# These only put the login into the OpenAPI document: flows.desk.guard has checked it.
-_LOGINS = [Depends(HTTPBasic(auto_error=False)), Depends(HTTPBearer(auto_error=False))]
-router = APIRouter(prefix="/api", dependencies=_LOGINS)
+router = APIRouter(prefix="/api")
 
 
 class NewDecision(BaseModel, extra="forbid", str_strip_whitespace=True):

@@ -117,7 +117,7 @@ def search(desk: TheDesk, q: Annotated[str, Query(max_length=2_000)] = "") -> Re
         return RedirectResponse(url("/address", address=bare))
     if not has_amounts(desk.graph):
         raise UnknownError(f"The graph has no transaction or address {q.strip()[:100]!r}.")
-    return RedirectResponse(url("/screen", q=subject(q)))
+    return RedirectResponse(url("/screen", q=f"{subject(q)}"))
 
 
 @router.get("/screen")

@@ -88,12 +88,13 @@ class Group:
 
 @dataclass(frozen=True)
 class Page:
-    """While `updating`, the order may lack the newest changes. Verdicts' states never do."""
+    """The order lacks a verdict while `ranking`, and other changes while `updating`."""
 
     groups: list[Group]
     alerts: int  # that pass the filters
     pages: int
     states: dict[str, int]  # how many of each pass the other filters
+    ranking: bool
     updating: bool
     has_amounts: bool
 
@@ -107,7 +108,7 @@ class Queue:
         """None if the alerts are still being read for the first time after `patience` seconds."""
         if not (found := self._ranked(patience)):
             return None
-        rows, snapshot, updating = found
+        rows, snapshot, ranking, updating = found
         rows = _filtered(rows, filters, snapshot.window_days)
         states = {f"{state}": count for state, count in rows["state"].value_counts().items()}
         rows = _in_order(rows if filters.state == "all" else rows[rows["state"] == filters.state])
@@ -125,7 +126,7 @@ class Queue:
             for whole, part in zip(members, shown, strict=True)
         ]
         has_amounts = bool(snapshot.rows["satoshis"].notna().any())
-        return Page(groups, len(rows), -(-count // size), states, updating, has_amounts)
+        return Page(groups, len(rows), -(-count // size), states, ranking, updating, has_amounts)
 
     def first(self, filters: Filters, after: str | None = None) -> str | None:
         """The id of the highest alert that passes the filters, or of the one below `after`."""
@@ -140,18 +141,18 @@ class Queue:
         """Also prepares its step for a verdict."""
         if not (found := self._ranked(0)):
             return None
-        rows, snapshot, _ = found
+        rows, snapshot, *_ = found
         self._rankings.prepare(snapshot, step)
         return self._described(rows[rows.index == id], snapshot.window_days).get(id)
 
-    def _ranked(self, patience: float | None) -> tuple[pd.DataFrame, Snapshot, bool] | None:
+    def _ranked(self, patience: float | None) -> tuple[pd.DataFrame, Snapshot, bool, bool] | None:
         if not (found := self._alerts.current(patience)):
             return None
         snapshot, reading = found
         rows, ranking = self._rankings.applied(snapshot)
         rows["level"] = log_odds(rows["score"].fillna(UNSCORED)) + rows["shift"].fillna(0)
         is_listed = rows["by_model"] | rows["by_rule"] | rows["raised"] | (rows["state"] != "open")
-        return rows[is_listed], snapshot, reading or ranking
+        return rows[is_listed], snapshot, ranking, reading
 
     def _described(self, rows: pd.DataFrame, window_days: int | None) -> dict[str, Alert]:
         stored = {row["id"]: row for row in self._graph.read("desk/reasons", ids=[*rows.index])}

@@ -25,9 +25,8 @@ from flows.desk.desk import Desk
 from flows.desk.guard import guard
 from flows.investigation import open_sources
 from flows.investigation.pages import render
-from flows.settings import Settings
+from flows.settings import DESK_PORT, Settings
 
-USUAL_PORT = 8750
 STOP_SECONDS = 5
 
 
@@ -85,7 +84,7 @@ def _password(settings: Settings) -> tuple[str, str]:
 
 def _listener(settings: Settings) -> socket.socket:
     if settings.desk_port is None:
-        return listen(USUAL_PORT, settings.desk_host)
+        return listen(DESK_PORT, settings.desk_host)
     try:
         return socket.create_server((settings.desk_host, settings.desk_port))
     except OSError as error:
@@ -105,6 +104,10 @@ def _app(desk: Desk, password: str) -> FastAPI:
     app.get("/style.css", include_in_schema=False)(lambda: Response(style, media_type="text/css"))
     for kind in (TxsiftError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _failure)
+    logins = {scheme: {"type": "http", "scheme": scheme} for scheme in ("basic", "bearer")}
+    document = app.openapi()  # which FastAPI keeps
+    document["components"]["securitySchemes"] = logins
+    document["security"] = [{scheme: []} for scheme in logins]
     return app
 
 

@@ -1,15 +1,22 @@
-"""Counts, metrics and alerts, as the artifacts that Prefect's dashboard shows."""
+"""Counts, metrics and alerts, as the artifacts that Prefect's dashboard shows.
+
+Its tables do not wrap, and have room for about 70 characters. So sentences go into Markdown lists.
+"""
 
 import csv
 import heapq
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from urllib.parse import urlencode
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
+from cypher.citations import cited, short
 from etl.load.summary import LoadResult
 from flows.investigation.screening import Screened
+from flows.settings import DESK_PORT, Settings
 from ml.evaluation.results import Evaluation
 from ml.report import metric_tables
 
@@ -21,6 +28,22 @@ def table(key: str, description: str, rows: Iterable[Mapping[str, object]]) -> N
     cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
     if cells:
         create_table_artifact(cells, f"txsift-{key}", description)
+
+
+def listing(key: str, description: str, items: Iterable[tuple[str, Sequence[str]]]) -> None:
+    """Each item is a heading in Markdown, and lines of plain text."""
+    lines = [
+        line
+        for heading, texts in items
+        for line in (f"- {heading}", *(f"    - {as_text(text)}" for text in texts))
+    ]
+    if lines:
+        create_markdown_artifact("\n".join(lines), f"txsift-{key}", description)
+
+
+def as_text(text: str) -> str:
+    """In Markdown, where it must become no link, picture or tag."""
+    return re.sub(r"[!-/:-@[-`{-~]", r"\\\g<0>", " ".join(text.split()))
 
 
 def counts(key: str, description: str, numbers: Mapping[str, object]) -> None:
@@ -38,15 +61,39 @@ def load(result: LoadResult) -> None:
 
 
 def files(result: LoadResult) -> None:
-    shown = ("file", "kind", "new", "changed", "unchanged", "unplaced")
-    rows = [{name: getattr(report, name) for name in shown} for report in result["files"]]
-    table("files", "What each file was taken for, and what became of its rows", rows)
+    shown = ("new", "changed", "unchanged", "unplaced")
+    listing(
+        "files",
+        "What each file was taken for, and what became of its rows",
+        (
+            (
+                as_text(f"{Path(report.file).name}: {report.kind}"),
+                [", ".join(f"{getattr(report, name):,} {name}" for name in shown)],
+            )
+            for report in result["files"]
+        ),
+    )
 
 
 def metrics(result: Evaluation) -> None:
-    table("metrics", "The illicit class, with 95% intervals", metric_tables.overall(result))
+    rows = [
+        {"on": part["on"], "metric": name, "value": value}
+        for part in metric_tables.overall(result)
+        for name, value in part.items()
+        if name != "on"
+    ]
+    table("metrics", "The illicit class, with 95% intervals", rows)
     text = "\n\n".join([" ".join(result["verdict"]), *result["warnings"]])
     create_markdown_artifact(text, "txsift-verdict", f"Run {result['run']}")
+
+
+def report(path: Path, run: str) -> None:
+    """A web page may not link to a file, so the desk serves it."""
+    link = _on_desk("Open the report", "report", run=run)
+    text = (
+        f"{link}, while `txsift serve` or `txsift desk` runs. It is the file {as_text(f'{path}')}"
+    )
+    create_markdown_artifact(text, "txsift-report", f"The report of run {run}")
 
 
 def alerts(scores: Path) -> None:
@@ -54,18 +101,51 @@ def alerts(scores: Path) -> None:
     with scores.open(encoding="utf-8", newline="") as file:
         raised = (row for row in csv.DictReader(file) if row["alert"] == "1")
         top = heapq.nlargest(TOP_ALERTS, raised, lambda row: float(row["score"] or "inf"))
-    shown = ("id", "step", "time", "amount_btc", "reasons")
-    rows = [{"score": float(r["score"] or "nan"), **{k: r[k] for k in shown if r[k]}} for r in top]
+    rows = [
+        {"score": float(row["score"] or "nan"), "id": short(row["id"])}
+        | ({"time": row["time"]} if row["time"] else {"step": row["step"]})
+        | ({"amount_btc": row["amount_btc"]} if row["amount_btc"] else {})
+        for row in top
+    ]
     table("alerts", f"The highest alerts in `{scores.name}`", rows)
+    items = (
+        (
+            _on_desk(short(row["id"]), "transaction", id=row["id"]),
+            [*map(_shortened, row["reasons"].split("; "))],
+        )
+        for row in top
+    )
+    listing("reasons", "Why they are alerts. Each opens on the desk.", items)
 
 
 def screened(results: Iterable[Screened]) -> None:
+    results = sorted(results, key=lambda one: one.alert is False)
     rows = [
-        {"id": one.id, "decision": one.decision, "score": one.score}
-        | {"reasons": "; ".join(one.reasons), "notes": "; ".join(one.remarks)}
-        for one in sorted(results, key=lambda one: one.alert is False)
+        {"id": short(one.id), "decision": one.decision.partition(",")[0], "score": one.score}
+        | {"share of unknown origin": float(one.unknown_share)}
+        for one in results
     ]
     table("screened", "The decision on each, alerts and unknown ones first", rows)
+    items = (
+        (_on_desk(short(one.id), "screen", q=one.id), [*map(_shortened, _said(one))])
+        for one in results
+    )
+    listing("reasons", "Why. Each opens on the desk.", items)
+
+
+def _said(result: Screened) -> list[str]:
+    reasons = (part for reason in result.reasons for part in reason.split("; "))
+    return [result.decision, *reasons, *result.remarks]
+
+
+def _on_desk(text: str, page: str, **query: str) -> str:
+    desk = Settings().desk_url or f"http://127.0.0.1:{DESK_PORT}/"
+    return f"[{as_text(text)}]({desk}{page}?{urlencode(query)})"
+
+
+def _shortened(reason: str) -> str:
+    before, witnesses, after = cited(reason)
+    return before + ", ".join(map(short, witnesses.names)) + after
 
 
 def _cell(value: object) -> object:

@@ -9,7 +9,7 @@ from cypher.explore import NAMES, saved
 from tests.builders import build, chain_row, hash_of, rows
 
 
-def run(graph, name, **values):
+def run(graph, name, /, **values):
     return [tuple(row.values()) for row in saved(name).run(graph, **values)]
 
 
@@ -40,12 +40,34 @@ def small(graph):
     return graph
 
 
-def test_alerts(small):
-    g, e = ("g", 3, 0.9, "illicit", "fee"), ("e", 1, 0.7, None, "odd")
-    assert run(small, "alerts") == [g, e]
-    assert run(small, "alerts", limit=1) == [g]
-    assert run(small, "alerts", step=1) == [e]
-    assert drawn(small, "alerts") == {"e", "g", "purse", "till", "pot"}
+def test_alerts_are_the_current_runs_and_open_ones_come_first(small):
+    rows(small, "MATCH (t:Tx) SET t.run = CASE t.id WHEN 'd' THEN '2' ELSE '1' END")
+    rows(small, "MATCH (t:Tx {id: 'd'}) SET t.score = 0.5, t.alert = true, t.reasons = 'new'")
+    e, g = ("e", 1, 0.7, None, "odd", "1"), ("g", 3, 0.9, "illicit", "fee", "1")
+    assert [row[0] for row in run(small, "alerts")] == ["d"]
+    assert run(small, "alerts", run="1") == [e, g]
+
+    small.write("scores/current_run", run="1")
+    assert run(small, "alerts") == [e, g]
+    assert run(small, "alerts", limit=1) == run(small, "alerts", step=1) == [e]
+    assert drawn(small, "alerts") & set("abcdefg") == {"e", "g"}
+
+
+def test_browsers_tables_hold_no_nodes_and_show_dates(graph):
+    build(graph, chain=[chain_row(1, 15, {"a": 9}, {"b": 8})])
+    for query in map(saved, NAMES):
+        table = graph.driver.execute_query(query.as_table(), result_transformer_=_keys_and_nodes)
+        assert table == (query.table(graph)[0], 0)
+    assert [row[1] for row in rows(graph, saved("address").as_table())] == ["1970-01-15"]
+    picture = graph.driver.execute_query(
+        saved("neighbourhood").as_picture(), result_transformer_=_keys_and_nodes
+    )
+    assert picture == (["picture"], 3)
+    assert rows(graph, "MATCH (t:Tx) RETURN toString(t.date)") == {("1970-01-16T00:00:00Z",)}
+
+
+def _keys_and_nodes(result):
+    return [*result.keys()], len(result.graph().nodes)
 
 
 def test_neighbourhood(small):

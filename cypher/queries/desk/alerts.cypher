@@ -1,5 +1,5 @@
 // Rows of flows.desk.alerts: the transactions $ids or else the alerts, those with a review, and the
-// $most newest verdicts. Open ones also get the keys that they share with others of their group.
+// $most newest verdicts. Unless a data set has labelled it, each gets the keys of its group.
 CALL () {
   UNWIND $ids AS id MATCH (t:Tx {id: id}) RETURN t
   UNION
@@ -13,13 +13,13 @@ CALL () {
     WITH record ORDER BY coalesce(record.recorded, 0) DESC LIMIT $most
     MATCH (record)-[:LABELS]->(t) WHERE t.corrected RETURN t
     UNION ALL
-    MATCH (review:Review)
+    MATCH (review:TxsiftReview)
     CALL (review) { MATCH (t:Tx {id: review.tx}) RETURN t UNION MATCH (t:Tx {hash: review.tx}) RETURN t }
     RETURN t
   }
   RETURN t
 }
-WITH t, NOT t:Illicit|Licit AS open
+WITH t, t.corrected IS NOT NULL OR NOT t:Illicit|Licit AS open
 OPTIONAL CALL (t, open) {
   WITH t WHERE open AND t.coinjoin IS NULL
   MATCH (t)<-[:IN]-(a)

@@ -1,3 +1,3 @@
 // Creating a node takes no lock that a load could hold. A retry creates no second one.
-MERGE (review:Review {key: $review.key})
+MERGE (review:TxsiftReview {key: $review.key})
 ON CREATE SET review = $review, review.changed = timestamp()

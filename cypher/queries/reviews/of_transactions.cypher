@@ -11,7 +11,7 @@ RETURN t.id AS id, t.step AS step, t.corrected IS NOT NULL AS corrected,
        CASE WHEN t:Illicit THEN 'illicit' WHEN t:Licit THEN 'licit' END AS label,
        COLLECT { MATCH (t)<-[:LABELS]-(record) RETURN properties(record) ORDER BY record.number } AS records,
        COLLECT {
-         MATCH (review:Review) WHERE review.tx IN [t.id, t.hash]
+         MATCH (review:TxsiftReview) WHERE review.tx IN [t.id, t.hash]
          RETURN review {.key, .tx, .decision, .author, .time, .note, .category, .undone_by, .record, .pending}
          ORDER BY review.time
        } AS reviews

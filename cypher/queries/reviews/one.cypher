@@ -1,3 +1,3 @@
 // The transaction of a review.
-MATCH (review:Review {key: $key})
+MATCH (review:TxsiftReview {key: $key})
 RETURN review.tx AS tx

@@ -61,7 +61,9 @@ def test_eval_the_csv_and_the_nodes_tell_the_same_story(txsift, graph, tmp_path,
     top = csv.nlargest(1, "score").iloc[0]
     why = reply(txsift, "ml", "explain", top["id"])
     assert why["score"] == top["score"] == pytest.approx(why["output"])
-    assert top["reasons"].split("; ")[0] in [part["words"] for part in why["contributions"]]
+    raising = [part["words"] for part in why["reasons"] if part["contribution"] > 0]
+    assert raising and top["reasons"].startswith("; ".join(raising[:3]))
+    assert "held out for testing" in run["notes"][0] and "--until last" in run["notes"][0]
     paths = [path for record in graph.driver.execute_query(why["query"]).records for path in record]
     shown = {n.get("id") or n["address"] for path in paths if path for n in path.nodes}
     assert why["addresses"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cypher.citations import short
 from cypher.errors import TxsiftError
 from etl.simulate.formats import write_export
 from etl.simulate.timeline import chain
@@ -83,7 +84,7 @@ def test_alerts_are_issued_once_and_stay_as_they_were(monitor, folder, graph, pr
     assert len(issued(second["alerts"])) == 20
     assert set(issued(second["alerts"])) <= {tx.hash for tx in FIFTH}
     shown = artifacts(prefect, latest_run(prefect, "txsift-monitor").id)["txsift-alerts"]
-    assert [row["id"] for row in shown] == issued(second["alerts"])
+    assert [row["id"] for row in shown] == [*map(short, issued(second["alerts"]))]
 
     label(folder, "verdicts.csv", [tx for tx in FIFTH[:100] if tx.labelled])
     retrained = monitor()

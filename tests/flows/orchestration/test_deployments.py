@@ -73,10 +73,25 @@ def test_prefect_deployment_run_takes_files_to_a_report(prefect, served, graph, 
 
     assert done.returncode == 0, done.stdout + done.stderr + served.log.read_text()
     run = latest_run(prefect, "txsift-pipeline").id
-    keys = {"loaded", "files", "graph", "audit", "metrics", "verdict", "alerts"}
+    keys = {
+        "loaded",
+        "files",
+        "graph",
+        "audit",
+        "metrics",
+        "verdict",
+        "alerts",
+        "reasons",
+        "report",
+    }
     assert artifacts(prefect, run).keys() == {f"txsift-{key}" for key in keys}
     assert rows(graph, "MATCH (t:Tx) WHERE t.score IS NOT NULL RETURN t.step") == {(5,), (6,)}
-    assert list(served.workspace.glob("runs/*/report.html"))
+    [report], shown = served.workspace.glob("runs/*/report.html"), artifacts(prefect, run)
+    login = "ana", (served.workspace / "desk" / "password").read_text()
+    link = re.search(r"\((http.*?)\)", shown["txsift-report"])[1]
+    assert httpx.get(link, auth=login).content == report.read_bytes()
+    lines = [row.values() for table in shown.values() if isinstance(table, list) for row in table]
+    assert max(len(" ".join(map(str, line))) for line in lines) <= 70
     until(lambda: "Training on steps" in logs(prefect, run), seconds=30)
 
 

@@ -93,6 +93,12 @@ def test_unlabelled_transactions_use_up_the_alert_budget():
     rows = pd.DataFrame({"label": [1, 0, 1], "score": [0.9, 0.5, 0.4], "rank": [1, 4, 9]})
     found = [(b["precision"], b["recall"]) for b in metrics.at_budgets(rows, [3, 5])]
     assert found == [(1, 0.5), (0.5, 0.5)]
+    counts = metrics.at_budgets(rows.assign(step=1, ranked=10), [3, 5, 50])
+    assert [(b["tp"], b["fp"], b["unlabelled"]) for b in counts] == [
+        (1, 0, 2),
+        (1, 1, 3),
+        (2, 1, 7),
+    ]
 
 
 def test_calibration_sets_each_band_beside_its_share_of_illicit_rows():

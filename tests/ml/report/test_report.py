@@ -49,13 +49,19 @@ def test_it_opens_offline_with_the_verdict_first_and_sorts_its_alerts(
     )
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert page.locator("p code").last.inner_text() == "txsift ml score --out FILE"
+    page.set_viewport_size({"width": 800, "height": 800})
+    cut_off = "[...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth)"
+    assert page.evaluate(f"{cut_off}.length") == 0
     page.set_viewport_size({"width": 420, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 420
 
     alerts = page.locator("table.sortable tbody tr")
     listed = alerts.locator("code").all_text_contents()
-    scores = scored(txsift, tmp_path / "scores.csv").set_index("id")["score"]
-    assert scores[listed].tolist() == scores.nlargest(len(listed)).tolist()
+    csv = scored(txsift, tmp_path / "scores.csv").set_index("id")
+    csv["open"], scores = files.classes.set_index("txId")["class"] == "unknown", csv["score"]
+    expected = csv.query("alert == 1").sort_values(["open", "score"], ascending=False)[:20]
+    assert scores[listed].tolist() == expected["score"].tolist()
+    assert alerts.locator("a[href*='cmd=edit']").count() == len(listed)
     assert alerts.locator("svg").count() == alerts.locator("ul").count() == len(listed) > 5
     page.get_by_role("button", name="score").click()
     assert scores[alerts.locator("code").all_text_contents()].is_monotonic_increasing
