@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -29,6 +30,19 @@ def is_usable(environment: Path) -> bool:
     return python.exists() and call(python, "-c", f"import sys; exit(sys.version_info < {OLDEST})")
 
 
+def has_cpu_build(uv: Path, python: Path) -> bool:
+    """Whether there is no GPU, and PyTorch's build without gigabytes of CUDA can be reached."""
+    if sys.platform != "linux" or shutil.which("nvidia-smi"):
+        return False
+    ask = [uv, "pip", "install", "--python", python, "--dry-run", "--no-deps", "torch"]
+    ask += ["--constraints", "requirements.lock", "--torch-backend", "cpu"]
+    with suppress(subprocess.TimeoutExpired):
+        quickly = os.environ | {"UV_HTTP_RETRIES": "0"}
+        done = subprocess.run(ask, cwd=ROOT, env=quickly, capture_output=True, timeout=10)
+        return done.returncode == 0
+    return False
+
+
 def install() -> None:
     uv, python = TOOLS / "bin" / "uv", ENVIRONMENT / "bin" / "python"
     if not uv.exists() and not (
@@ -42,7 +56,9 @@ def install() -> None:
             shutil.rmtree(ENVIRONMENT)
         call(uv, "venv", "-q", "--python", sys.executable, ENVIRONMENT)
     pip = (uv, "pip", "install", "--python", python, "--compile-bytecode")
-    if not (call(*pip, "-r", "requirements.lock", "-e", ".") and call(*pip, *DGL)):
+    locked = (*pip, "--constraints", "requirements.lock", "-e", ".[cluster,py2neo,dev]")
+    backend = ("--torch-backend", "cpu") if has_cpu_build(uv, python) else ()
+    if not (call(*locked, *backend) and call(*pip, *DGL)):
         sys.exit("Could not install the packages; see above.")
 
 

@@ -86,4 +86,4 @@ class Data:
 
 
 def settings_of(workspace: Path) -> Settings:
-    return Settings(workspace=workspace, neo4j_uri=None)
+    return Settings(workspace=workspace, neo4j_uri=None, linger_seconds=0)

@@ -116,8 +116,12 @@ def command(
 
 
 def own_server(workspace: Path) -> dict[str, str]:
-    """The environment in which a command uses this workspace and its Neo4j."""
-    return {"TXSIFT_WORKSPACE": str(workspace), "TXSIFT_NEO4J_URI": ""}
+    """The environment in which a command uses this workspace and starts and stops its Neo4j."""
+    return {
+        "TXSIFT_WORKSPACE": str(workspace),
+        "TXSIFT_NEO4J_URI": "",
+        "TXSIFT_LINGER_SECONDS": "0",
+    }
 
 
 def txsift(workspace: Path, *arguments: object, repeats: int = 1) -> Timing:

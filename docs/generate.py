@@ -28,6 +28,10 @@ SETTINGS = {
     "desk_password": "Its password. If unset, one is generated in `desk/password`.",
     "heap_mb": "The heap limit of the workspace's Neo4j. If unset, a quarter of memory.",
     "page_cache_mb": "The limit of its page cache. If unset, a quarter of memory.",
+    "linger_seconds": "How long it stays up after the last command, so that the next need not "
+    "wait for it. 0 stops it at once.",
+    "device": "Where networks are trained: `cpu`, `cuda`, `cuda:1`, or `auto` for a GPU if one "
+    "works.",
     "maven_mirror": "Where Neo4j's jars are downloaded from. If unset, Maven Central.",
     "dask_scheduler": "The scheduler of [a Dask cluster](../how-to/cluster.md).",
     "esplora_url": "The API of an Esplora server [to scrape](../how-to/scrape.md).",

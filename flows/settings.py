@@ -39,6 +39,8 @@ class Settings(BaseSettings):
     desk_password: SecretStr = SecretStr("")
     heap_mb: PositiveInt | None = None
     page_cache_mb: PositiveInt | None = None
+    linger_seconds: Annotated[int, Field(ge=0, le=86_400)] = 180
+    device: Annotated[str, Field(pattern=r"(?i)^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     maven_mirror: str | None = None
     dask_scheduler: str | None = None
     # The URLs are secret too, since they may hold a login.
@@ -86,7 +88,7 @@ class Settings(BaseSettings):
 
     @property
     def server_options(self) -> Options:
-        return Options(self.heap_mb, self.page_cache_mb, self.maven_mirror)
+        return Options(self.heap_mb, self.page_cache_mb, self.maven_mirror, self.linger_seconds)
 
     def scrape_server(
         self, esplora: str | None = None, node: str | None = None, rate: str | None = None

@@ -68,6 +68,7 @@ def own_settings(monkeypatch, tmp_path):
         if name.startswith(("TXSIFT_", "PREFECT_API")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TXSIFT_WORKSPACE", str(tmp_path / "workspace"))
+    monkeypatch.setenv("TXSIFT_LINGER_SECONDS", "0")
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,8 @@ def _program(arguments, settings):
         for name, value in os.environ.items()
         if not name.startswith(ours) or name == "TXSIFT_MAVEN_MIRROR"
     }
-    environment |= {"PYTHONUNBUFFERED": "1", **{k: str(v) for k, v in settings.items()}}
+    environment |= {"PYTHONUNBUFFERED": "1", "TXSIFT_LINGER_SECONDS": "0"}
+    environment |= {name: str(value) for name, value in settings.items()}
     program = Path(sys.executable).with_name(arguments[0])
     return {"args": [program, *map(str, arguments[1:])], "env": environment}
 

@@ -51,11 +51,15 @@ _FLAGS = (
 
 @dataclass(frozen=True)
 class Options:
-    """Memory in megabytes (by default a quarter of the total each), and a Maven mirror's URL."""
+    """Memory in megabytes (by default a quarter of the total each), and a Maven mirror's URL.
+
+    The server stays up for `linger_seconds` after its last user.
+    """
 
     heap_mb: int | None = None
     page_cache_mb: int | None = None
     mirror: str | None = None
+    linger_seconds: int = 0
 
 
 @dataclass(frozen=True)

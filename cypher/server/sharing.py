@@ -1,9 +1,10 @@
-"""One server for all the commands in a workspace: the first starts it, and the last stops it.
+"""One server for all the commands in a workspace, which stops a while after the last has ended.
 
 A command holds a locked file in users/ while it needs the server. The system drops that lock
-however the command ends, so a watchdog can stop a server whose users were killed.
+however the command ends, so a watchdog can tell when the server is unused, and stop it.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -23,19 +24,23 @@ from cypher.server.process import Neo4jProcess, Options
 def running(home: Path, options: Options | None = None) -> Iterator[Neo4jProcess]:
     """The server of the folder `home`, started if it is not running."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    home = home.resolve()
+    home, options = home.resolve(), options or Options()
     lease = FileLock(home / "users" / f"{uuid.uuid4().hex}.lock", thread_local=False)
     try:
         with _start_stop_lock(home):
             only_user = not _has_users(home)
             lease.acquire()
-            server = _ensure_started(home, options or Options(), only_user)
+            server = _ensure_started(home, options, only_user)
         yield server
     except GraphError as error:
         if cause := process.exhausted_resource(home):
             raise GraphError(cause) from error
         raise
     finally:
+        with suppress(OSError):  # a full disk must not keep the server up
+            seconds = 0 if process.exhausted_resource(home) else options.linger_seconds
+            (home / "linger").touch()  # its time is when the server may stop
+            os.utime(home / "linger", (time.time() + seconds,) * 2)
         lease.release()
         _stop_if_unused(home)
 
@@ -44,12 +49,16 @@ def keep(home: Path, options: Options | None = None) -> Neo4jProcess:
     """Start the server, and leave it up until `release`."""
     with running(home, options) as server:
         (home / "keep").touch()
+        (home / "released").unlink(missing_ok=True)
     return server
 
 
 def release(home: Path) -> bool:
     """Undo `keep`. Returns False if a command still uses the server; the last one will stop it."""
     (home / "keep").unlink(missing_ok=True)
+    (home / "linger").unlink(missing_ok=True)
+    with suppress(OSError):
+        (home / "released").touch()
     return not home.exists() or _stop_if_unused(home.resolve())
 
 
@@ -62,13 +71,14 @@ def _ensure_started(home: Path, options: Options, only_user: bool) -> Neo4jProce
     if (server := process.find(home)) and not (home / "stopping").exists():
         process.await_ready(home)
         broken = _refuses_queries(server, home)
-        if not (broken or (only_user and process.is_outdated(server))):
+        differs = not (home / "keep").exists() and _started_with(home) != _settings(home, options)
+        if not (broken or (only_user and (differs or process.is_outdated(server)))):
             return server
         process.stop(server, home, at_once=broken)
     else:
         if server:  # the command that was stopping it was killed
             process.stop(server, home)
-        for flag in ("keep", "stopping"):
+        for flag in ("keep", "stopping", "released"):
             (home / flag).unlink(missing_ok=True)
     subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, home],
@@ -77,7 +87,27 @@ def _ensure_started(home: Path, options: Options, only_user: bool) -> Neo4jProce
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+    (home / "started-with").write_text(_settings(home, options), "utf-8")
     return _launch(home, options, retries=3)
+
+
+def _settings(home: Path, options: Options) -> str:
+    """What takes effect only when the server starts."""
+    extra = home / "conf" / "extra.conf"
+    return repr((options.heap_mb, options.page_cache_mb, extra.exists() and extra.read_bytes()))
+
+
+def _started_with(home: Path) -> str | None:
+    path = home / "started-with"
+    return path.read_text("utf-8") if path.exists() else None
+
+
+def _is_wanted(home: Path) -> bool:
+    """`release` leaves the file `released`, so that the server does not linger."""
+    with suppress(FileNotFoundError):
+        if (home / "linger").stat().st_mtime > time.time() and not (home / "released").exists():
+            return True
+    return (home / "keep").exists() or _has_users(home)
 
 
 def _refuses_queries(server: Neo4jProcess, home: Path) -> bool:
@@ -108,7 +138,7 @@ def _launch(home: Path, options: Options, retries: int) -> Neo4jProcess:
 def _stop_if_unused(home: Path, wait: bool = True) -> bool:
     with _start_stop_lock(home, wait):
         server = process.find(home)
-        if server and (_has_users(home) or (home / "keep").exists()):
+        if server and _is_wanted(home):
             return False
         if server:
             with suppress(OSError):  # a full disk must not keep the server up

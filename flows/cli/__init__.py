@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -85,9 +84,3 @@ def invoke(arguments: Sequence[str]) -> None:
 def _fail(message: str) -> None:
     print("txsift:", " ".join(message.splitlines()), file=sys.stderr)
     sys.exit(2)
-
-
-def main() -> None:
-    # A terminated command unwinds like an interrupted one, and so stops the server it started.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    invoke(sys.argv[1:])

@@ -10,7 +10,6 @@ from contextlib import suppress
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
-MAX_BODY = 2**20  # bytes
 MAX_AUTHOR = 100  # characters
 _LOOPBACK = re.compile(r"(?i)(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 _HEADERS = {
@@ -49,10 +48,6 @@ def _refusal(request: Request, password: str) -> Response | None:
     if not secrets.compare_digest(given.encode(), password.encode()):
         cure = "Give your name, and the password that `txsift desk` shows."
         return _refused(401, cure, {"WWW-Authenticate": 'Basic realm="txsift", charset="UTF-8"'})
-    if "transfer-encoding" in headers:
-        return _refused(411, "Send a Content-Length.")
-    if int(headers.get("content-length", 0)) > MAX_BODY:
-        return _refused(413, "A request may have 1 MB at most.")
     request.state.author = author.strip()[:MAX_AUTHOR] or getpass.getuser()
     return None
 

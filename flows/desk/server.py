@@ -28,6 +28,7 @@ from flows.investigation.pages import render
 from flows.settings import DESK_PORT, Settings
 
 STOP_SECONDS = 5
+MAX_BODY = 2**20  # bytes
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,14 @@ def _listener(settings: Settings) -> socket.socket:
 
 
 def _app(desk: Desk, password: str) -> FastAPI:
-    # FastAPI's own pages of documentation would fetch scripts from another host.
-    app = FastAPI(title="txsift desk", version=version("txsift"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="txsift desk",
+        version=version("txsift"),
+        docs_url=None,  # these two would fetch scripts from another host
+        redoc_url=None,
+        max_body_size=MAX_BODY,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.desk = desk
     app.middleware("http")(guard(password))
     app.include_router(api.router)

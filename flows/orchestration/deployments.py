@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shlex
+import signal
 from datetime import timedelta
 from typing import Any
 
@@ -45,6 +46,8 @@ def serve(settings: Settings, name: str, every: timedelta | None, following: boo
         with open_desk(settings) as desk:
             print(desk.in_words(with_password=False))
             _announce(api, settings, [f"{flow.name}/{name}" for flow in flows], every)
+            if callable(signal.getsignal(signal.SIGINT)):  # so that asyncio cancels runs in order
+                signal.signal(signal.SIGINT, signal.default_int_handler)
             asyncio.run(runner.start())
 
 

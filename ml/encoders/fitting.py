@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from cypher.errors import TxsiftError
 from ml.encoders.batches import Batch, Example
+from ml.encoders.device import training_device
 from ml.encoders.encoder import Encoder
 from ml.encoders.network import Network
 from ml.encoders.registry import ENCODERS, EncoderEntry
@@ -41,7 +42,7 @@ _one_fit = threading.Lock()
 class Training:
     """Training stops after `epochs`, or `patience` epochs after the best validation loss.
 
-    The default `device` is CUDA where there is one, but for DGL, whose wheels run on the CPU only.
+    The default `device` is that of TXSIFT_DEVICE, but for DGL, whose wheels run on the CPU only.
     `shape` has further arguments of the network's class.
     """
 
@@ -73,7 +74,6 @@ def fit(
     With no validation labels, every epoch runs. Batches are stored under `scratch` meanwhile.
     """
     entry, training = entry or ENCODERS[name], training or Training()
-    cuda = torch.cuda.is_available() and not entry.needs_dgl
     with TemporaryDirectory(dir=scratch) as folder:
         batches = _BatchFiles(entry.network(), Path(folder))
         for example in examples:
@@ -92,7 +92,7 @@ def fit(
             encoder = Encoder(name, *widths, batches.addresses, training.shape, entry)
             encoder.tx_scaler.fit(batches.tx_moments)
             encoder.address_scaler.fit(batches.address_moments)
-            encoder.to(training.device or ("cuda" if cuda else "cpu"))
+            encoder.to(training.device or ("cpu" if entry.needs_dgl else training_device()))
             return _train(encoder, batches, training, entry.title).cpu().eval()
 
 

@@ -98,6 +98,7 @@ def test_the_researchers_tutorial(reader):
     assert compared["difference_low"].notna().tolist() == [False, True]
 
 
+@pytest.mark.long
 def test_the_guides_to_own_models_and_experiments(reader, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     simulate(tmp_path / "chain", steps=6, per_step=200)

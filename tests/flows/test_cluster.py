@@ -99,6 +99,7 @@ def test_batches_of_arrivals_spread_over_the_workers(trained, workers, txsift, g
     assert len(pd.read_csv(tmp_path / "alone.csv").dropna(subset="score")) == 300
 
 
+@pytest.mark.long
 def test_seeds_and_trials_spread_over_the_workers(workers, txsift, graph, elliptic, tmp_path):
     txsift("load", elliptic)
     options = TrainOptions(model="tests.ml.models.own:Threshold", seeds=4, compare=False)

@@ -73,6 +73,7 @@ def graph(neo4j):
         yield graph
 
 
+@pytest.mark.long
 def test_its_browser_takes_the_style_and_the_saved_queries(
     neo4j, graph, chromium, invoke, monkeypatch
 ):

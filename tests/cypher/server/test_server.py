@@ -15,6 +15,7 @@ import cypher
 from cypher.errors import GraphError
 from cypher.server import jars, process
 from cypher.server.process import find
+from cypher.server.sharing import release
 from etl.simulate import simulate
 from flows.settings import Settings
 from flows.workspace import open_graph
@@ -58,7 +59,7 @@ def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, serve
     assert password.stat().st_mode & 0o777 == 0o600
     assert password.read_text() not in " ".join(java.cmdline())
 
-    with open_graph(Settings(workspace=workspace)) as graph:
+    with open_graph(Settings(workspace=workspace, linger_seconds=600)) as graph:
         assert "in use" in output_of(workspace, "db", "stop")
         settings = graph.driver.execute_query(
             "SHOW SETTINGS 'dbms.usage_report.enabled', 'client.allow_telemetry', "
@@ -67,6 +68,26 @@ def test_commands_share_one_private_server_and_the_last_stops_it(tmp_path, serve
         assert [record["value"] for record in settings.records] == ["false"] * 4
     assert find(workspace / "neo4j") is None
     until(lambda: not processes_of(workspace))
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_server_lingers_and_then_stops_by_itself(tmp_path):
+    home, settings = tmp_path / "neo4j", {"workspace": tmp_path, "heap_mb": 800}
+
+    def use(**changes):
+        with open_graph(Settings(**settings | {"linger_seconds": 600} | changes)):
+            pass
+        return find(home)
+
+    try:
+        first = use()
+        assert first and use() == first
+        assert use(heap_mb=900) not in (None, first)
+        assert use(heap_mb=900, linger_seconds=2)
+        until(lambda: not processes_of(tmp_path), seconds=120)
+    finally:
+        release(home)
 
 
 def test_forwarded_headers_do_not_change_the_addresses_that_the_server_gives(server):

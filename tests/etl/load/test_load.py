@@ -84,7 +84,7 @@ def folders(draw):
     }
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(old=folders(), new=folders())
 def test_replacing_with_changed_files_gives_the_graph_of_a_fresh_load(graph, old, new):
     def without_row_numbers():

@@ -101,7 +101,7 @@ def test_labels_alone_add_and_correct_and_touch_nothing_else(load, graph):
             graph,
             "MATCH (n:Tx|Add) OPTIONAL MATCH (n)-[e]->() "
             "RETURN n {.*, corrected: null, rule: null, rule_unissued: null, exposure: null, "
-            "exposure_hops: null}, type(e), e.value, elementId(n)",
+            "exposure_hops: null, rule_categories: null}, type(e), e.value, elementId(n)",
         )
 
     load(awkward(), cases=f"hash,label\n{MINED},licit\n{OTHER},licit\n{SPLIT},\n{LATE},licit\n")

@@ -94,7 +94,7 @@ def test_context_that_only_one_class_has_is_not_trained_on(txsift, site, tmp_pat
 
     run = reply(txsift, "ml", "train", "--no-compare")
 
-    assert run["context"] == [1, False, False] and "only 1 hop of parents" in run["notes"][0]
+    assert run["context"] == [1, False, False] and "only 1 hop of parents" in run["notes"][-1]
     trees = tmp_path / "workspace" / "runs" / run["run"] / "detector" / "trees.json"
     columns = json.loads(trees.read_text())["columns"]
     assert "hop1_hours" in columns

@@ -94,7 +94,7 @@ def test_without_addresses_training_finishes_and_says_what_is_missing(txsift, fi
     load(replace(files, features=files.features[["txId", "step"]]), addresses=False)
     run = reply(txsift, "ml", "train")
     assert [model["name"] for model in run["models"]] == ["detector", "small-forest"]
-    assert "txsift scrape" in run["notes"][0]
+    assert "txsift scrape" in run["notes"][1]
     assert reply(txsift, "ml", "eval")["address_coverage"] is None
     assert reply(txsift, "audit")["train-test"]["addresses"] is None
     page = Path(reply(txsift, "ml", "report")["report"]).read_text()

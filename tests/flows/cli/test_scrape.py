@@ -192,7 +192,7 @@ def test_a_killed_scrape_resumes(txsift, graph, site, tmp_path, monkeypatch):
     monkeypatch.setenv("TXSIFT_NODE_URL", "never used, as the command names another")
     monkeypatch.setenv("TXSIFT_SCRAPE_PASSWORD", "sesame")
     command = ["scrape", str(listed), "--esplora", site.url, "--hops", "0"]
-    main = [sys.executable, "-c", "from flows.cli import main; main()"]
+    main = [sys.executable, "-m", "flows"]
     with subprocess.Popen([*main, *command, "--rate", "20/s"]) as first:
         site.intercept = lambda _: first.kill() if site.requests[29:] else None
     site.first()

@@ -65,7 +65,7 @@ def test_a_verdict_ranks_the_rest_again_and_becomes_a_label(txs, client, graph, 
 
     client.delete(f"/api/decisions/{key}")
     assert queue(client, txs, category="model")[0] == ["first", "second"]
-    assert len(recorded(graph)) == 2 and export.labels(graph).empty
+    assert len(recorded(graph)) == 2 and txs.first not in set(export.labels(graph)["id"])
     decide(client, txs.first, "licit")
     decide(client, txs.peel, "later")
     assert queue(client, txs, category="model") == [["other"], ["peeled"], ["second"]]

@@ -14,7 +14,16 @@ from safetensors.torch import save
 from sklearn.linear_model import LogisticRegression
 
 from cypher.errors import InputError, TxsiftError
-from ml.encoders import EMBEDDING_WIDTH, ENCODERS, Encoder, Example, Training, Unavailable, fit
+from ml.encoders import (
+    EMBEDDING_WIDTH,
+    ENCODERS,
+    Encoder,
+    Example,
+    Training,
+    Unavailable,
+    device,
+    fit,
+)
 from ml.encoders.batches import Batch
 from ml.subgraph import UNKNOWN
 from tests.ml.encoders.graphs import random_example, subgraph
@@ -271,6 +280,16 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
     path.write_bytes(save({}, {"format": "2"}))
     with pytest.raises(InputError, match="upgrade txsift"):
         Encoder.load(path)
+
+
+def test_a_gpu_that_cannot_be_used_gives_one_line_and_the_cpu(monkeypatch):
+    lines = []
+    monkeypatch.setattr(device.log, "warning", lambda text, *values: lines.append(text % values))
+    monkeypatch.setenv("TXSIFT_DEVICE", "CUDA:99")
+
+    assert device.training_device() == device.training_device() == "cpu"
+    [line] = lines
+    assert "cuda:99" in line and "\n" not in line
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

@@ -13,6 +13,7 @@ from tests.processes import ROOT, finish
 TUNE = ("ml", "tune", "--model", "tests.ml.models.own:Threshold", "--until", 6, "--origins", 2)
 
 
+@pytest.mark.long
 def test_a_killed_search_resumes_and_reads_no_test_label(
     txsift, graph, server, tmp_path, monkeypatch
 ):

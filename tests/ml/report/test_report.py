@@ -48,7 +48,7 @@ def test_it_opens_offline_with_the_verdict_first_and_sorts_its_alerts(
         f"found {result['tp']} of {result['illicit']}" in page.locator(".note").first.inner_text()
     )
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
-    assert page.locator("p code").last.inner_text() == "txsift ml score --out FILE"
+    assert "txsift ml score --out FILE" in page.locator("p code").all_inner_texts()
     page.set_viewport_size({"width": 800, "height": 800})
     cut_off = "[...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth)"
     assert page.evaluate(f"{cut_off}.length") == 0

@@ -80,6 +80,7 @@ def test_one_command_makes_every_table_and_figure(txsift, graph, tmp_path, train
     assert all(path.is_file() for path in linked(report))
 
 
+@pytest.mark.long
 def test_without_dgl_an_interrupted_run_resumes_to_the_same_tables(
     graph, tmp_path, trained, no_dgl, no_figures, monkeypatch
 ):
