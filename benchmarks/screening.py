@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -100,10 +101,14 @@ def _screenings(settings: Settings, graph: Graph) -> dict[str, Timing]:
 
 
 def _traces(graph: Graph, what: str, hashes: list[str]) -> Row:
-    """The mean time. Nothing is cut as dust, so that both sides do the same work."""
+    """The mean time. Nothing is cut, as dust or for width, so that both sides do the same work."""
 
     def ours(hash: str) -> dict[str, float]:
-        found = Tracer(Ledger(graph.read), back=True, dust=0).trace(Start(hash)).transactions
+        found = (
+            Tracer(Ledger(graph.read), back=True, width=sys.maxsize, dust=0)
+            .trace(Start(hash))
+            .transactions
+        )
         return {other: amount for other, (hop, amount) in found.items() if hop}
 
     def theirs(hash: str) -> dict[str, float]:
@@ -113,7 +118,7 @@ def _traces(graph: Graph, what: str, hashes: list[str]) -> Row:
     hashes = hashes if len(hashes) > WARM else hashes * 2
     runs = [[timed(partial(side, hash)) for hash in hashes][skipped:] for side in (ours, theirs)]
     for a, b in zip(*([one.result for one in side] for side in runs), strict=True):
-        agree({h for h in a | b if abs(a.get(h, 0) - b.get(h, 0)) > 1}, set(), "their amounts")
+        agree(sum(abs(a.get(h, 0) - b.get(h, 0)) > 1 for h in a | b), 0, "unequal amounts")
     mine, other = (Timing(statistics.fmean(one.seconds for one in side)) for side in runs)
     size = statistics.fmean(len(one.result) for one in runs[0])
     note = f"{size:,.0f} transactions; {1000 * mine.seconds:.1f} and {1000 * other.seconds:.1f} ms"

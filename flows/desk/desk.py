@@ -102,7 +102,7 @@ class Desk:
             try:
                 record_pending(self.graph, self.settings.scratch)
                 self.trouble = None
-            except (TxsiftError, OSError) as error:
+            except Exception as error:  # whatever it is, say so on every page and try again
                 if self.trouble != (cause := f"{error}"):
                     log.warning("Verdicts are kept, but are not labels yet: %s", cause)
                 self.trouble = cause

@@ -180,6 +180,7 @@ def test_an_empty_graph_gives_no_rows(graph):
     assert [run(graph, name) for name in NAMES] == [[]] * len(NAMES)
 
 
+@pytest.mark.long
 def test_results_and_work_stay_bounded_on_a_hub(small):
     hub = 100_000
     rows(

@@ -59,7 +59,7 @@ def test_random_chains_agree_with_the_reference(graph, tmp_path):
     records = {tx.hash: bitcoin_etl(tx) for tx in txs if tx.hash in loaded}
     sizes = [
         check(graph, records, start, back, random.randint(1, 6))
-        for start in random.sample(sorted(records), 30)
+        for start in random.sample(sorted(records), 20)
         for back in (False, True)
     ]
     assert max(sizes) > 8

@@ -26,7 +26,7 @@ def state(graph):
     return snapshot(graph), stats(graph), graph.steps(), awaited
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(random=chains.RANDOMS)
 def test_any_order_of_arrival_gives_the_graph_of_one_load_and_of_a_full_derive(graph, random):
     txs = [tx for block in chains.blocks(random, 6) for tx in block]

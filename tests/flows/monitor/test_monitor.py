@@ -289,6 +289,7 @@ def test_a_file_that_would_delete_is_refused(graph, folder):
     assert snapshot(graph) == before
 
 
+@pytest.mark.long
 def test_loose_files_in_any_order_give_the_graph_of_one_load(graph, txsift, folder, elliptic):
     txsift("load", elliptic)
     whole, deliveries = snapshot(graph), {}

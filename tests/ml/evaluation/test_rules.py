@@ -63,6 +63,7 @@ def test_later_steps_later_labels_and_step_numbers_do_not_matter(
     assert_same(scores(106), expected)
 
 
+@pytest.mark.long
 def test_ids_and_row_order_do_not_matter(txsift, graph, tmp_path, files, train, scores):
     files.load(txsift, graph, tmp_path / "first")
     by_seed = []

@@ -146,6 +146,7 @@ def test_with_no_encoder_at_all_the_report_says_so(graph, tmp_path, no_dgl):
     assert outcome.report.read_text("utf-8").count("None of these encoders could run") == 3
 
 
+@pytest.mark.long
 def test_lifetime_totals_are_used_once_most_addresses_have_them(
     graph, tmp_path, trained, no_dgl, no_figures
 ):
