@@ -56,7 +56,8 @@ def top_alerts(graph: Graph, store: Store, run: Run, workers: Workers) -> TopAle
 
 def _alerts(store: Store, run: Run, graph: Graph, step: int) -> pd.DataFrame:
     rows = with_open_alerts(scored(store, run, step), store, run)
-    return rows.loc[rows["alert"], ["id", "step", "score"]].assign(open=rows["label"] == UNKNOWN)
+    rows = rows.assign(open=rows["label"] == UNKNOWN)
+    return rows.loc[rows["alert"], ["id", "step", "score", "open"]]
 
 
 def _described(
