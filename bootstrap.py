@@ -35,7 +35,8 @@ def has_cpu_build(uv: Path, python: Path) -> bool:
     if sys.platform != "linux" or shutil.which("nvidia-smi"):
         return False
     ask = [uv, "pip", "install", "--python", python, "--dry-run", "--no-deps", "torch"]
-    ask += ["--constraints", "requirements.lock", "--torch-backend", "cpu"]
+    # Without --reinstall, an installed PyTorch would answer for the index.
+    ask += ["--reinstall", "--constraints", "requirements.lock", "--torch-backend", "cpu"]
     with suppress(subprocess.TimeoutExpired):
         quickly = os.environ | {"UV_HTTP_RETRIES": "0"}
         done = subprocess.run(ask, cwd=ROOT, env=quickly, capture_output=True, timeout=10)
