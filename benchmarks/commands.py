@@ -1,60 +1,58 @@
-"""The commands that use a loaded graph, as a user types them: Neo4j's start and stop included."""
+"""The commands that use a loaded graph, typed one after another with the default settings.
+
+So Neo4j lingers from one to the next, and exports are kept. Memory is the command's own. With
+--baseline, the other release gets its own defaults.
+"""
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
-from benchmarks.data import ALL_SIZES, FEATURES, Data
-from benchmarks.measure import Row, Timing, median, txsift
+from benchmarks.data import FEATURES, Data
+from benchmarks.measure import TXSIFT, Row, Timing, command, in_turn, own_server, txsift
 
-SIZES = ALL_SIZES
+TARGETS = {
+    **dict.fromkeys(("stats", "query alerts", "ml explain ID", "load UNCHANGED"), "5"),
+    **dict.fromkeys(("ml eval", "ml report", "ml score", "export"), "3"),
+}
 
 
 def run(data: Data) -> Iterator[Row]:
     workspace, out = data.trained(), data.scratch / "out"
     last, step = data.last_step()
-    tx = (step / FEATURES).read_text().partition(",")[0]
+    words = {
+        "ID": (step / FEATURES).read_text().partition(",")[0],
+        "UNCHANGED": data.folder,
+        "LAST": last,
+        "FILES": step,
+    }
 
-    def once(*arguments: object) -> Timing:
+    def once(workspace: Path, program: str | Path, line: str) -> Timing:
         shutil.rmtree(out, ignore_errors=True)
-        return txsift(workspace, *arguments)
+        arguments = [words.get(word, word) for word in line.split()]
+        arguments += ["--out", out] if line.startswith("export") else []
+        default = own_server(workspace) | {"TXSIFT_LINGER_SECONDS": ""}
+        return command([program, *arguments], default)
 
-    # The commands of one line run in turn, since each prepares for or undoes the other.
-    for line in (
-        {"--help": ["--help"]},
-        {f"db {verb}": ["db", verb] for verb in ("start", "status")}
-        | {"db browser": ["db", "browser", "--no-open"], "db stop": ["db", "stop"]},
-        {"stats": ["stats"]},
-        {"stats --scope labelled": ["stats", "--scope", "labelled"]},
-        {"audit": ["audit"]},
-        {"audit --split random": ["audit", "--split", "random"]},
-        {"query alerts": ["query", "alerts"]},
-        {"ml runs": ["ml", "runs"]},
-        {"ml explain": ["ml", "explain"]},
-        {"ml explain ID": ["ml", "explain", tx]},
-        {
-            "export --format dgl --steps LAST": [
-                "export",
-                "--format=dgl",
-                "--steps",
-                last,
-                "--out",
-                out,
-            ]
-        },
-        {
-            "remove --step LAST": ["remove", "--step", last],
-            "load LAST": ["load", step],
-            "ml score --steps LAST": ["ml", "score", "--steps", last, "--out", out / "scores.csv"],
-        },
-        {"ml eval": ["ml", "eval"]},
-        {"ml report": ["ml", "report"]},
-        {"load UNCHANGED": ["load", data.folder]},
-        {"export": ["export", "--out", out]},
-        {
-            "derive --all": ["derive", "--all"],
-            "ml score": ["ml", "score", "--out", out / "scores.csv"],
-        },
-    ):
-        rounds = [[once(*arguments) for arguments in line.values()] for _ in range(data.repeats)]
-        for name, runs in zip(line, zip(*rounds, strict=True), strict=True):
-            yield Row(f"`{name}`", median(runs))
+    ours = partial(once, workspace, TXSIFT)
+    theirs = data.baseline and any(data.baseline_workspace.glob("runs/[0-9]*"))
+    try:
+        yield Row("`stats`, which starts Neo4j", ours("stats"))
+        for line in (
+            *("--help", "stats", "stats --scope labelled", "audit", "query alerts", "ml runs"),
+            *("load UNCHANGED", "ml explain ID", "ml explain", "ml eval", "ml report"),
+            *("ml score", "export"),
+        ):
+            first, sides = ours(line), [partial(ours, line)]
+            if theirs and line in TARGETS:
+                sides.append(partial(once, data.baseline_workspace, data.baseline, line))
+            again, *others = in_turn(data.repeats, *sides)
+            note = f"{first.seconds:.1f} s the first time"
+            yield Row.beside_baseline(f"`{line}`", again, others, TARGETS.get(line, ""), note)
+        # Each of these prepares for the next, or undoes the last.
+        changes = ("remove --step LAST", "load FILES", "ml score --steps LAST")
+        timings = in_turn(data.repeats, *(partial(ours, line) for line in changes))
+        yield from (Row(f"`{line}`", one) for line, one in zip(changes, timings, strict=True))
+    finally:
+        txsift(workspace, "db", "stop")

@@ -4,36 +4,87 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
 import duckdb
 
-from benchmarks.measure import txsift
+from benchmarks import generated
+from benchmarks.generated import FEATURES
+from benchmarks.measure import TXSIFT, Timing, in_turn, txsift
 from cypher.graph import Graph
+from cypher.support.files import whole
+from etl.simulate import simulate
 from flows.settings import Settings
 from flows.workspace import open_graph
 
-ALL_SIZES = ("small", "full", "tenfold")
-FEATURES = "elliptic_txs_features.csv"
+COPIES = {"small": 0, "full": 1, "tenfold": 10}
+ALL_SIZES = tuple(COPIES)
 
 
 @dataclass
 class Data:
-    """`folder` holds Elliptic's five files, at the `size` asked for.
+    """Elliptic's five files at the `size` asked for, made from `source` or else simulated.
 
-    `workspace` is where they are loaded once, for all benchmarks. It may outlast this process.
+    They, and the workspace in which they are loaded for all benchmarks, are in `kept`, which may
+    outlast this process. `baseline` is the program of another release.
     """
 
     size: str
-    folder: Path
-    workspace: Path
-    shared: Path
+    source: Path | None
+    seed: int
+    kept: Path
     scratch: Path
     repeats: int = 3
+    baseline: Path | None = None
     made: dict[str, Any] = field(default_factory=dict)  # what one benchmark leaves for the next
     _others: dict[Path, Path] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return self.folder_of(self.size)
+
+    def folder_of(self, size: str) -> Path:
+        folder = (
+            self.kept / f"{self.source.name if self.source else 'simulated'}-{size}-{self.seed}"
+        )
+        if not folder.exists():
+            with whole(folder) as draft:
+                generated.write(draft, self.source or self._simulated(), COPIES[size], self.seed)
+        return folder
+
+    def _simulated(self) -> Path:
+        if not (folder := self.kept / f"chain-{self.seed}").exists():
+            with whole(folder) as draft:
+                simulate(draft, seed=self.seed, steps=49, per_step=4160)
+        return folder
+
+    @property
+    def workspace(self) -> Path:
+        return self.folder.with_name(f"{self.folder.name}.workspace")
+
+    @property
+    def baseline_workspace(self) -> Path:
+        return self.workspace.with_suffix(".baseline")
+
+    def beside_baseline(self, *arguments: object, without: str = "cache") -> list[Timing]:
+        """A command on the loaded data, by this release and any baseline.
+
+        Each run starts and stops Neo4j, and starts `without` this folder of its workspace.
+        """
+
+        def once(workspace: Path, program: str | Path) -> Timing:
+            if not (workspace / "loaded").exists():
+                txsift(workspace, "load", self.folder, program=program)
+                (workspace / "loaded").touch()
+            for name in ("cache", without):
+                shutil.rmtree(workspace / name, ignore_errors=True)
+            return txsift(workspace, *arguments, program=program)
+
+        sides = [(self.workspace, TXSIFT), (self.baseline_workspace, self.baseline)]
+        return in_turn(self.repeats, *(partial(once, *side) for side in sides if side[1]))
 
     def new_folder(self) -> Path:
         return Path(mkdtemp(dir=self.scratch))

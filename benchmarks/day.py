@@ -29,7 +29,7 @@ def day(data: Data) -> Day:
 
 
 def loaded(data: Data, count: int) -> Day:
-    workspace, chain = with_run(data), Chain(data.shared, seed=2)
+    workspace, chain = with_run(data), Chain(seed=2)
     export = chain.write(data.new_folder() / "transactions.json", count)
     load = txsift(workspace, "load", export)
     chain.write(export, -count % BLOCK)  # so that the next transaction starts a block
@@ -41,7 +41,7 @@ def with_run(data: Data) -> Path:
     """An empty workspace with the default model, trained on three small steps."""
     if "runs" not in data.made:
         files, trained = data.new_folder(), data.new_folder()
-        history = Chain(data.shared, seed=1, per_block=250, seconds=6 * 3600)
+        history = Chain(seed=1, per_block=250, seconds=6 * 3600)
         history.write(files / "transactions.json", 42_000)
         history.write_cases(files / "cases.csv")
         txsift(trained, "load", files)

@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.data import ALL_SIZES, FEATURES, Data
+from benchmarks.data import FEATURES, Data
 from benchmarks.measure import Row, Timing, command, median, own_server, txsift, watched
 from etl.simulate.timeline import chain
 from tests.etl.explorer import Explorer
 from tests.processes import login_of, start, until
 
-SIZES = ALL_SIZES
 PREFECT = Path(sys.executable).with_name("prefect")
 SCRAPED = 1000
 

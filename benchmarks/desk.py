@@ -12,7 +12,6 @@ from benchmarks.measure import Row, Timing, median, timed
 from flows.desk.server import open_desk
 from flows.workspace import open_graph
 
-SIZES = ("full",)
 ALERTS, VERDICTS = 100_000, 9
 READING = 3  # seconds that the reviewer spends on an alert
 _MAKE_ALERTS = """

@@ -4,18 +4,20 @@
 """
 
 import json
+import shutil
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain as concatenate
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.data import Data
-from benchmarks.measure import Row, Timing, agree, command
+from benchmarks.measure import Row, Timing, agree, command, in_turn
+from cypher.support.sql import scratch_database
 from etl.files import read_all
 from etl.simulate.timeline import chain
 from etl.tables import staged
@@ -28,16 +30,18 @@ def run(data: Data) -> Iterator[Row]:
     txs = chain(0, 10, 500)
     for title, write in (("JSON lines", _write_json), ("Parquet", _write_parquet)):
         folder = data.new_folder()
-        small, large = (write(folder / str(n), txs, n) for n in (COPIES, 10 * COPIES))
-        ours, theirs = _measure("txsift", small), _measure("pandas", small)
+        small = write(folder / "small", txs, COPIES)
+        sides = (partial(_measure, reader, small) for reader in _READERS)
+        ours, theirs = in_turn(data.repeats, *sides)
         agree(ours.result, theirs.result, "transactions, payments and amounts")
-        yield Row(f"Read {ours.result[0]:,} transactions as {title}", ours, "pandas", theirs)
-        tenfold = _measure("txsift", large)
-        agree(tenfold.result, [10 * total for total in ours.result], "the totals")
-        note = f"{tenfold.megabytes / ours.megabytes:.2f} times the memory"
-        yield Row("The same, ten times as large", tenfold, target="no more memory", note=note)
-        small.unlink()
-        large.unlink()
+        work = f"Read {ours.result[0]:,} transactions as {title}"
+        yield Row(work, ours, "DuckDB, which checks nothing", theirs, "2")
+        if data.size != "small":
+            tenfold = _measure("txsift", write(folder / "large", txs, 10 * COPIES))
+            agree(tenfold.result, [10 * total for total in ours.result], "the totals")
+            note = f"{tenfold.megabytes / ours.megabytes:.2f} times the memory"
+            yield Row("The same, ten times as large", tenfold, target="no more memory", note=note)
+        shutil.rmtree(folder)
 
 
 def _copy(records: list[dict], number: int) -> list[dict]:
@@ -81,22 +85,27 @@ def _with_txsift(path: Path) -> tuple[float, list[int]]:
         return seconds, list(tables.sql.execute(totals).fetchone())
 
 
-def _with_pandas(path: Path) -> tuple[float, list[int]]:
-    """The usual way to a table of payments in satoshis. It checks nothing, and stays in memory."""
+def _with_duckdb(path: Path) -> tuple[float, list[int]]:
+    """Into a table on disk with the same columns, and amounts in satoshis."""
     start, aws = time.perf_counter(), path.suffix == ".parquet"
-    txs = pd.read_parquet(path) if aws else pd.read_json(path, lines=True, dtype={"hash": str})
-    paid = {}
-    for side in ("inputs", "outputs"):
-        nested = txs.set_index("hash")[side].explode().dropna()
-        coins = pd.DataFrame(nested.tolist(), nested.index)
-        value = (coins["value"] * 1e8).round().astype("int64") if aws else coins["value"]
-        address = coins["address"] if aws else coins["addresses"].str[0]
-        paid[side] = pd.DataFrame({"address": address, "value": value})
-    totals = [len(txs), sum(map(len, paid.values())), int(paid["outputs"]["value"].sum())]
-    return time.perf_counter() - start, totals
+    coin = "address: c.addresses[1], value: c.value"
+    if aws:
+        coin = "address: c.address, value: round(c.value * 1e8)::BIGINT"
+    with scratch_database(path.parent) as (_, sql):
+        sql.execute(f"""
+            CREATE TABLE chain AS
+            SELECT hash, block_timestamp, block_number, size,
+                   [{{{coin}, parent: c.spent_transaction_hash}} FOR c IN inputs] AS inputs,
+                   [{{{coin}}} FOR c IN outputs] AS outputs
+            FROM '{path}'
+        """)
+        seconds = time.perf_counter() - start
+        totals = """SELECT count(*), sum(coalesce(len(inputs), 0) + len(outputs)),
+                           sum(list_sum([c.value FOR c IN outputs])) FROM chain"""
+        return seconds, list(sql.execute(totals).fetchone())
 
+
+_READERS = {"txsift": _with_txsift, "duckdb": _with_duckdb}
 
 if __name__ == "__main__":
-    print(
-        json.dumps({"txsift": _with_txsift, "pandas": _with_pandas}[sys.argv[1]](Path(sys.argv[2])))
-    )
+    print(json.dumps(_READERS[sys.argv[1]](Path(sys.argv[2]))))

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from benchmarks.data import Data
-from benchmarks.measure import Row, txsift
+from benchmarks.measure import Row, in_turn, txsift
 
-SIZES = ("small",)
 HUB = 100_000
 
 
@@ -21,11 +20,9 @@ def run(data: Data) -> Iterator[Row]:
         "AddrTx_edgelist.csv": {"address": "hub", "id": ids[::2]},
         "TxAddr_edgelist.csv": {"id": ids[1::2], "address": "hub"},
     }
-    for file in data.folder.glob("*.csv"):
+    for file in data.folder_of("small").glob("*.csv"):
         shutil.copyfile(file, folder / file.name)
     for name, columns in added.items():
         pd.DataFrame(columns).to_csv(folder / name, mode="a", header=False, index=False)
-    workspace = data.new_folder()
-    for words, paths in ((["load"], [folder]), (["audit"], []), (["ml", "train"], [])):
-        work = f"`{' '.join(words)}`, with an address of {HUB:,} labelled transactions"
-        yield Row(work, txsift(workspace, *words, *paths), target="4 GB")
+    [timing] = in_turn(data.repeats, lambda: txsift(data.new_folder(), "run", folder))
+    yield Row(f"`run`, with an address of {HUB:,} labelled transactions", timing, target="4 GB")

@@ -1,8 +1,8 @@
 """A MAGNN epoch against the same equations per instance in DGL.
 
-The workload is steps 1-34 of the Elliptic graph in scope labelled (29,699 transactions, 2.9 million
-instances) with 165 and 8 random features. Each step takes a forward pass, a backward pass and an
-Adam update. Both sides start from the same weights, and have their index arrays built beforehand.
+The workload is steps 1-34 of the small data in scope labelled, with 165 and 8 random features. Each
+step takes a forward pass, a backward pass and an Adam update. Both sides start from the same
+weights. An epoch is charged its share of building the index arrays, which a training does once.
 """
 
 import pickle
@@ -10,6 +10,7 @@ import resource
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -35,7 +36,7 @@ TX_WIDTH, ADDRESS_WIDTH = 165, 8
 
 
 def run(data: Data) -> Iterator[Row]:
-    with data.graph(data.shared / "data" / "elliptic-graph") as graph:
+    with data.graph(None if data.size == "small" else data.folder_of("small")) as graph:
         steps = [export.subgraph(graph, step, "labelled") for step in range(1, 35)]
     ours, theirs = (_in_own_process(data, steps, network) for network in (MAGNN, PerInstance))
     (our_losses, our_rise), (their_losses, their_rise) = ours.result, theirs.result
@@ -43,7 +44,7 @@ def run(data: Data) -> Iterator[Row]:
     note = (
         f"training adds {our_rise:,.0f} MB against {their_rise:,.0f} MB to the imported libraries"
     )
-    yield Row("MAGNN epoch", ours, "per instance in DGL", theirs, "30, in 1/8 of the memory", note)
+    yield Row("MAGNN epoch", ours, "per instance in DGL", theirs, "2", note)
 
 
 class PerInstance(MAGNN):
@@ -97,11 +98,13 @@ def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
         require_dgl("This benchmark")
     imported = _peak_megabytes()
     random, batches, losses = np.random.default_rng(0), [], []
+    preparing = 0.0
     for step in pickle.loads(path.read_bytes()):
         txs = random.standard_normal((len(step.txs), TX_WIDTH), np.float32)
         adds = random.standard_normal((len(step.adds), ADDRESS_WIDTH), np.float32)
         rows = np.flatnonzero(step.has_addresses)
-        batch = Batch.of(Example(step, txs, address_features=adds), rows, network)
+        built = timed(partial(Batch.of, Example(step, txs, address_features=adds), rows, network))
+        batch, preparing = built.result, preparing + built.seconds
         batches.append((batch, torch.tensor(step.txs["label"].to_numpy(np.float32)[rows])))
     torch.manual_seed(0)
     encoder = Encoder("magnn", TX_WIDTH, ADDRESS_WIDTH, True)
@@ -117,7 +120,7 @@ def _train(path: Path, network: type[MAGNN], repeats: int) -> Timing:
             losses.append(loss.item())
 
     epoch(batches[:1])  # loads the compiled code
-    seconds = timed(epoch, repeats).seconds
+    seconds = timed(epoch, repeats).seconds + preparing / Training().epochs
     peak = _peak_megabytes()
     return Timing(seconds, peak, (losses[1 : 1 + len(batches)], peak - imported))
 

@@ -22,13 +22,20 @@ TXSIFT = str(Path(sys.executable).with_name("txsift"))
 class Timing:
     """The median of some runs, the peak resident memory of any, and the last one's result.
 
-    `uncached` is the peak without Neo4j's page cache.
+    `uncached` is the peak without Neo4j's page cache, and `spread` the least and most seconds.
     """
 
     seconds: float
     megabytes: float | None = None
     result: Any = None
     uncached: float | None = None
+    spread: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        digits = sum(self.seconds < limit for limit in (0.1, 2, 30))
+        spread = " ({:.{n}f}-{:.{n}f})".format(*self.spread, n=digits) if self.spread else ""
+        memory = f", {self.megabytes / 1024:.1f} GB" if self.megabytes else ""
+        return f"{self.seconds:.{digits}f} s{spread}{memory}"
 
 
 @dataclass(frozen=True)
@@ -42,14 +49,31 @@ class Row:
     target: str = ""
     note: str = ""
 
+    @classmethod
+    def beside_baseline(
+        cls, work: str, ours: Timing, others: Sequence[Timing], target: str, note: str = ""
+    ) -> Row:
+        """`others` is empty without --baseline."""
+        if not others:
+            return cls(work, ours, note=note)
+        return cls(work, ours, "the baseline", others[0], target, note)
+
 
 def median(runs: Sequence[Timing]) -> Timing:
+    seconds = sorted(run.seconds for run in runs)
     return Timing(
-        statistics.median(run.seconds for run in runs),
+        statistics.median(seconds),
         max(run.megabytes or 0 for run in runs) or None,
         runs[-1].result,
         max(run.uncached or 0 for run in runs) or None,
+        (seconds[0], seconds[-1]) if runs[1:] else None,
     )
+
+
+def in_turn(repeats: int, *sides: Callable[[], Timing]) -> list[Timing]:
+    """Each side's median. The sides take turns, so that a change in the machine meets them all."""
+    rounds = [[side() for side in sides] for _ in range(repeats)]
+    return [median(runs) for runs in zip(*rounds, strict=True)]
 
 
 def timed(work: Callable[[], object], repeats: int = 1) -> Timing:
@@ -124,9 +148,11 @@ def own_server(workspace: Path) -> dict[str, str]:
     }
 
 
-def txsift(workspace: Path, *arguments: object, repeats: int = 1) -> Timing:
-    """Time a command line as a user would type it."""
-    return command([TXSIFT, *arguments], own_server(workspace), repeats)
+def txsift(
+    workspace: Path, *arguments: object, repeats: int = 1, program: str | Path = TXSIFT
+) -> Timing:
+    """Time a command line, with Neo4j's start and stop unless that is kept up."""
+    return command([program, *arguments], own_server(workspace), repeats)
 
 
 def agree(ours: object, theirs: object, what: str) -> None:

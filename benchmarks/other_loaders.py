@@ -1,22 +1,26 @@
-"""Elliptic's files into Neo4j as others would: LOAD CSV, py2neo and the offline importer."""
+"""Elliptic's files into Neo4j as others would, on txsift's Java and server settings.
 
-import os
+Each loader returns the seconds that it spent on deriving.
+"""
+
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import jdk4py
-import pandas as pd
+import duckdb
+import neo4j
 
-from benchmarks.data import FEATURES
-from benchmarks.measure import command
-from cypher.graph import Graph
-from cypher.server.jars import classpath
+from benchmarks.data import FEATURES, settings_of
+from cypher.queries import query
+from cypher.server.importer import import_files
+from flows.workspace import open_login
 
 BATCH = 10_000
 SCHEMA = (
     "CREATE CONSTRAINT FOR (t:Tx) REQUIRE t.id IS UNIQUE",
     "CREATE INDEX FOR (t:Tx) ON (t.step)",
-    "CREATE INDEX FOR (a:Add) ON (a.address, a.step)",
+    "CREATE INDEX FOR (a:Add) ON (a.address)",
     "CALL db.awaitIndexes()",
 )
 LOAD_CSV = {
@@ -35,82 +39,78 @@ LOAD_CSV = {
         MATCH (t:Tx {id: r.txId})
         MERGE (a:Add {address: r.output_address, step: t.step}) CREATE (t)-[:OUT]->(a)""",
 }
+_TABLES = """
+    CREATE TABLE txs AS
+    SELECT row_number() OVER () - 1 AS node, #1::TEXT AS id, #2 AS step, {features} AS features
+    FROM read_csv('elliptic_txs_features.csv', header = false);
+    CREATE TABLE edges AS
+    SELECT type, address, step, node AS tx FROM txs JOIN (
+        SELECT 'IN' AS type, txId::TEXT AS id, input_address AS address FROM 'AddrTx_edgelist.csv'
+        UNION ALL SELECT 'OUT', txId::TEXT, output_address FROM 'TxAddr_edgelist.csv') USING (id);
+    CREATE TABLE adds AS
+    SELECT *, row_number() OVER () + (SELECT max(node) FROM txs) AS node
+    FROM (SELECT DISTINCT address, step FROM edges)
+"""
+_FILES = (
+    """SELECT node AS ":ID", id, step, features,
+              CASE class WHEN '1' THEN 'Tx;Illicit' WHEN '2' THEN 'Tx;Licit' ELSE 'Tx' END ":LABEL"
+       FROM txs LEFT JOIN read_csv('elliptic_txs_classes.csv', all_varchar = true) ON id = txId""",
+    """SELECT node AS ":ID", address, step, 'Add' AS ":LABEL" FROM adds""",
+    """SELECT if(type = 'IN', node, tx) AS ":START_ID", if(type = 'IN', tx, node) AS ":END_ID",
+              type AS ":TYPE" FROM edges JOIN adds USING (address, step)
+       UNION ALL SELECT a.node, b.node, 'FLOWS_TO' FROM 'elliptic_txs_edgelist.csv'
+       JOIN txs a ON a.id = txId1::TEXT JOIN txs b ON b.id = txId2::TEXT""",
+)
 
 
-def load_csv(graph: Graph, login: tuple[str, ...], folder: Path) -> None:
-    with graph.driver.session() as session:
+@contextmanager
+def connected(workspace: Path) -> Iterator[neo4j.Session]:
+    with (
+        open_login(settings_of(workspace)) as (uri, user, password, _),
+        neo4j.GraphDatabase.driver(
+            uri, auth=(user, password), notifications_min_severity="OFF"
+        ) as driver,
+        driver.session() as session,
+    ):
+        yield session
+
+
+def with_load_csv(folder: Path, workspace: Path) -> float:
+    extra = workspace / "neo4j" / "conf" / "extra.conf"
+    extra.parent.mkdir(parents=True)
+    extra.write_text(f"server.directories.import={folder}\n")
+    with connected(workspace) as session:
+        # MERGE looks addresses up by both properties.
+        for statement in ("CREATE INDEX FOR (a:Add) ON (a.address, a.step)", *SCHEMA[:2]):
+            session.run(statement).consume()
         for source, body in LOAD_CSV.items():
             text = f"LOAD CSV {source} AS r CALL (r) {{ {body} }} IN TRANSACTIONS OF {BATCH} ROWS"
             session.run(text).consume()
+        return _derive(session, SCHEMA[2:])
 
 
-def _frames(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, pd.DataFrame]]:
-    """Transactions, the edge list, and address edges by type, as pandas users prepare them."""
-    rows = pd.read_csv(folder / FEATURES, header=None, engine="pyarrow")
-    txs = pd.DataFrame({"txId": rows[0].astype(str), "step": rows[1]})
-    txs["features"] = list(rows.iloc[:, 2:].to_numpy())
-    txs = txs.merge(pd.read_csv(folder / "elliptic_txs_classes.csv", dtype=str))
-    txs["labels"] = txs["class"].map({"1": "Tx;Illicit", "2": "Tx;Licit", "unknown": "Tx"})
-    edges = {
-        kind: pd.read_csv(folder / file, dtype=str)
-        .rename(columns={"input_address": "address", "output_address": "address"})
-        .merge(txs[["txId", "step"]])
-        for kind, file in (("IN", "AddrTx_edgelist.csv"), ("OUT", "TxAddr_edgelist.csv"))
-    }
-    return txs, pd.read_csv(folder / "elliptic_txs_edgelist.csv", dtype=str), edges
-
-
-def bulk_merge(graph: Graph, login: tuple[str, ...], folder: Path) -> None:
-    import py2neo
-    from py2neo.bulk import merge_nodes, merge_relationships
-
-    def batches(frame: pd.DataFrame) -> Iterator[list[list[object]]]:
-        for start in range(0, len(frame), BATCH):
-            yield frame.iloc[start : start + BATCH].to_numpy(object).tolist()
-
-    theirs = py2neo.Graph(login[0], auth=login[1:3])
-    txs, flows, edges = _frames(folder)
-    tx, add = ("Tx", "id"), ("Add", "address", "step")
-    for labels, group in txs.groupby("labels"):
-        for batch in batches(group[["txId", "step", "features"]]):
-            rows = [[key, step, features.tolist()] for key, step, features in batch]
-            merge_nodes(theirs.auto(), rows, tx, labels.split(";"), ["id", "step", "features"])
-    for batch in batches(pd.concat(edges.values())[["address", "step"]].drop_duplicates()):
-        merge_nodes(theirs.auto(), batch, add, keys=["address", "step"])
-    for batch in batches(flows):
-        merge_relationships(theirs.auto(), [(a, {}, b) for a, b in batch], "FLOWS_TO", tx, tx)
-    for batch in batches(edges["IN"][["txId", "address", "step"]]):
-        merge_relationships(theirs.auto(), [((a, s), {}, t) for t, a, s in batch], "IN", add, tx)
-    for batch in batches(edges["OUT"][["txId", "address", "step"]]):
-        merge_relationships(theirs.auto(), [(t, {}, (a, s)) for t, a, s in batch], "OUT", tx, add)
-
-
-def importer_arguments(folder: Path, target: Path) -> list[str]:
-    """Write its files in `target`: CSV, since its Parquet reader needs jars that we lack."""
-    txs, flows, edges = _frames(folder)
+def with_importer(folder: Path, workspace: Path) -> float:
     with (folder / FEATURES).open() as lines:
-        txs["features"] = [";".join(line.rstrip().split(",")[2:]) for line in lines]
-    both = pd.concat(edges, names=["type", None]).reset_index("type")
-    both["key"] = both.groupby(["address", "step"], sort=False).ngroup().astype(str)
-    ins, outs = both[both["type"] == "IN"], both[both["type"] == "OUT"]
-    adds = both.drop_duplicates("key")[["key", "address", "step"]]
-    files = {
-        "nodes=": (txs.drop(columns="class"), "id:ID(T) step:long features:double[] :LABEL"),
-        "nodes=Add=": (adds, ":ID(A) address step:long"),
-        "relationships=FLOWS_TO=": (flows, ":START_ID(T) :END_ID(T)"),
-        "relationships=IN=": (ins[["key", "txId"]], ":START_ID(A) :END_ID(T)"),
-        "relationships=OUT=": (outs[["txId", "key"]], ":START_ID(T) :END_ID(A)"),
-    }
-    arguments = ["--overwrite-destination=true"]
-    for number, (option, (frame, header)) in enumerate(files.items()):
-        path = target / f"{number}.csv"
-        frame.set_axis(header.split(), axis=1).to_csv(path, index=False)
-        arguments += [f"--{option}{path}"]
-    return [*arguments, f"--report-file={target / 'report'}", "--", "neo4j"]
+        width = next(lines).count(",") + 1
+    features = ", ".join(f"#{at}::DOUBLE" for at in range(3, width + 1))
+    files = [workspace / f"part{number}.parquet" for number in range(len(_FILES))]
+    with duckdb.connect() as sql:
+        sql.execute("SET enable_progress_bar = false; SET file_search_path = ?", [str(folder)])
+        sql.execute(_TABLES.format(features=f"[{features}]" if features else "NULL::DOUBLE[]"))
+        for select, file in zip(_FILES, files, strict=True):
+            sql.sql(select).write_parquet(str(file), compression="uncompressed")
+    (home := workspace / "neo4j").mkdir()
+    import_files(home, files[:2], files[2:], settings_of(workspace).maven_mirror)
+    with connected(workspace) as session:
+        return _derive(session, SCHEMA)
 
 
-def run_importer(arguments: list[str], home: Path) -> None:
-    java = [jdk4py.JAVA, "-cp", os.pathsep.join(map(str, classpath()))]
-    opens = [f"--add-opens=java.base/{p}=ALL-UNNAMED" for p in ("java.nio", "sun.nio.ch")]
-    tool = ["org.neo4j.cli.AdminTool", "database", "import", "full"]
-    command([*java, *opens, *tool, *arguments], {"NEO4J_HOME": str(home)})
+def _derive(session: neo4j.Session, schema: tuple[str, ...]) -> float:
+    for statement in schema:
+        session.run(statement).consume()
+    start = time.perf_counter()
+    steps = "MATCH (t:Tx) WHERE t.step IS NOT NULL RETURN DISTINCT t.step ORDER BY t.step"
+    for step in session.run(steps).value():
+        for name in ("derive/types", "derive/history"):
+            session.run(query(name), step=step).consume()
+    return time.perf_counter() - start

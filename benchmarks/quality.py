@@ -21,7 +21,6 @@ from ml.store import Store, open_store
 from ml.store.workers import InProcess
 from ml.subgraph import UNKNOWN
 
-SIZES = ("small",)
 SEEDS = (0, 1, 2)
 UNTIL, TEST = 34, range(35, 50)
 BUDGET = 100  # alerts a step
@@ -36,6 +35,8 @@ class Result(TypedDict):
 
 
 def run(data: Data) -> Iterator[Row]:
+    if data.source is None or data.size != "small":
+        raise SystemExit("`quality` is for the real graph: give --data DIR and --size small")
     runs = settings_of(data.loaded()).runs
     with data.graph() as graph, open_store(graph, data.scratch) as store:
         truth = export.labels(graph).set_index("id")["label"]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.data import ALL_SIZES, Data
+from benchmarks.data import Data
 from benchmarks.measure import Row, timed
 from cypher.explore import NAMES, saved
 from cypher.graph import Graph
 
-SIZES = ALL_SIZES
 HUB = 100_000
 
 

@@ -7,14 +7,13 @@ from itertools import combinations
 import neo4j
 import numpy as np
 
-from benchmarks.data import ALL_SIZES, Data
-from benchmarks.measure import Row, Timing, agree, median, timed
+from benchmarks.data import Data
+from benchmarks.measure import Row, Timing, agree, in_turn, timed
 from cypher.counts import PARTS, audit, stats
-from cypher.graph import Graph
+from cypher.graph import Graph, Step
+from cypher.support.threads import each_step
 from ml.export import labels, subgraphs
 from ml.splits import shuffled
-
-SIZES = ALL_SIZES
 
 # Two MATCH clauses, since one pattern may not use an edge twice and (v, a, v) is an instance.
 PATHS = """
@@ -44,27 +43,26 @@ PLAIN_EXPORT = (
 
 
 def run(data: Data) -> Iterator[Row]:
-    def first_time(export: Callable[[Graph], object]) -> Timing:
+    def first_time(work: Callable[[Graph], object]) -> Timing:
         with data.graph() as graph:  # a server that has just started
-            return timed(partial(export, graph))
+            return timed(partial(work, graph))
 
-    ours, theirs = (
-        median([first_time(export) for _ in range(data.repeats)]) for export in (_export, _to_df)
-    )
-    agree(ours.result, theirs.result, "the exported steps")
-    yield Row("Export of all steps, first time", ours, "to_df()", theirs, "3")
+    def compared(work: str, alternative: str, *sides: Callable[[Graph], object]) -> Row:
+        ours, theirs = in_turn(data.repeats, *(partial(first_time, side) for side in sides))
+        agree(ours.result, theirs.result, work)
+        return Row(work, ours, alternative, theirs, "2")
 
+    yield compared("Export of all steps", "to_df(), on as many threads", _export, _to_df)
     with data.graph() as graph:
         parts = {name: list(ids) for name, ids in shuffled(labels(graph)).ids().items()}
-        first = [timed(partial(count, graph, parts)) for count in (_counts, _every_path)]
-        ours = timed(partial(_counts, graph, parts), data.repeats)
-        theirs = timed(partial(_every_path, graph, parts), data.repeats)
-        agree(ours.result, theirs.result, "the counts")
-        note = f"the first time, {first[0].seconds:.1f} s against {first[1].seconds:.1f} s"
-        yield Row("Metapath counts and audit", ours, "matching every path", theirs, "20", note)
+    sides = (partial(count, parts=parts) for count in (_counts, _every_path))
+    yield compared("Metapath counts and audit", "Cypher that matches every path", *sides)
 
 
 def _counts(graph: Graph, parts: dict[str, list[str]]) -> dict[str, object]:
+    """With the query that stores each step's counts, which a load has run before."""
+    for step in graph.steps():
+        graph.write("derive/types", step=step.step)
     crossing = audit(graph, parts)
     del crossing["sizes"]
     return {**stats(graph)["metapaths"], **crossing}
@@ -92,13 +90,13 @@ def _export(graph: Graph) -> list[tuple[int, ...]]:
 
 
 def _to_df(graph: Graph) -> list[tuple[int, ...]]:
-    summaries = []
-    for step in graph.steps():
+    def summary(step: Step) -> tuple[int, ...]:
         txs, edges, history, flows = (
             graph.driver.execute_query(text, step=step.step, result_transformer_=neo4j.Result.to_df)
             for text in PLAIN_EXPORT
         )
         features = np.array([row or [] for row in txs["features"]], np.float32)
         sizes = len(txs), len(edges), len(flows)
-        summaries.append((*sizes, history["earlier_steps"].sum(), (features > 0).sum()))
-    return summaries
+        return (*sizes, history["earlier_steps"].sum(), (features > 0).sum())
+
+    return list(each_step(summary, graph.steps(), threads=2))

@@ -1,30 +1,30 @@
-"""Simulated blocks whose transactions have the shapes of real ones, as a bitcoin-etl export.
+"""Simulated blocks whose transactions have realistic shapes, as a bitcoin-etl export.
 
-Each copies the inputs and outputs of a real transaction of 2024: how many there are, and which
-share a parent or an address. It spends earlier simulated coins where it can, and some pay busy
+The numbers of inputs and outputs, and how many inputs share a parent or an address, follow real
+transactions of March 2024. Each spends earlier simulated coins where it can, and some pay busy
 addresses. About 1% are "illicit", and pay higher fees, so that a model has alerts to explain.
 """
 
-import gzip
-import json
 from collections.abc import Iterator
-from itertools import accumulate, count
+from itertools import accumulate, count, pairwise
 from pathlib import Path
 from random import Random
 
 BLOCK = 3_500
 FIRST_TIME, FIRST_HEIGHT = 1414 * 14 * 86_400, 834_000  # the first second of a step of 14 days
 BUSY_ADDRESSES, BUSY_SHARE, REUSED_SHARE, LOADED_PARENTS = 500, 0.08, 0.15, 0.7
+# The per cent of transactions with up to this many, and more than the last.
+INPUTS = {1: 79.5, 2: 9.5, 4: 5.2, 10: 3.1, 30: 1.2, 100: 0.6, 300: 0.7, 800: 0.15}
+OUTPUTS = {1: 51.1, 2: 38.1, 4: 5.2, 10: 3.1, 30: 1.9, 100: 0.4, 300: 0.15}
+ONE_SENDER, SAME_PARENT = 0.3, 0.1  # of the transactions; of the inputs
 POOL = 1_000_000  # unspent coins that are kept to choose from
 
 
 class Chain:
     """`write` appends the next transactions, and `cases` lists the labelled ones so far."""
 
-    def __init__(self, shared: Path, seed: int, per_block: int = BLOCK, seconds: int = 600):
+    def __init__(self, seed: int, per_block: int = BLOCK, seconds: int = 600):
         self.random, self.per_block, self.seconds = Random(seed), per_block, seconds
-        with gzip.open(shared / "data/real-chain/mempool-2024.json.gz") as lines:
-            self.shapes = [_shape(json.loads(line)) for line in lines]
         self.busy = [self._new_address() for _ in range(BUSY_ADDRESSES)]
         self.weights = list(accumulate(1 / rank for rank in range(1, BUSY_ADDRESSES + 1)))
         self.coins: list[tuple[str, str, int]] = []
@@ -44,7 +44,7 @@ class Chain:
         random = self.random
         for number in count():
             block, hash = number // self.per_block, random.randbytes(32).hex()
-            spent, output_count = random.choice(self.shapes)
+            spent, output_count = _shape(random)
             inputs = self._inputs(spent)
             size = 10 + 68 * len(inputs) + 31 * output_count
             illicit = random.random() < 0.01
@@ -104,18 +104,18 @@ class Chain:
         return f"sim1q{self.random.randbytes(19).hex()}"
 
 
-def _shape(tx: dict) -> tuple[list[tuple[int, int]], int]:
+def _shape(random: Random) -> tuple[list[tuple[int, int]], int]:
     """Each input's parent and address, numbered within the transaction, and how many outputs."""
-    parents: dict[str, int] = {}
-    addresses: dict[str, int] = {}
-    spent = [
-        (
-            parents.setdefault(coin["spent_transaction_hash"], len(parents)),
-            addresses.setdefault(f"{coin['addresses']}", len(addresses)),
-        )
-        for coin in tx["inputs"]
-    ]
-    return spent, len(tx["outputs"])
+    inputs, outputs = (_count(shares, random) for shares in (INPUTS, OUTPUTS))
+    parents = accumulate(int(random.random() > SAME_PARENT) for _ in range(inputs))
+    addresses = [0] * inputs if random.random() < ONE_SENDER else range(inputs)
+    return list(zip(parents, addresses, strict=True)), outputs
+
+
+def _count(shares: dict[int, float], random: Random) -> int:
+    """Within its range, a smaller number is the likelier."""
+    [(least, most)] = random.choices([*pairwise([0, *shares])], [*shares.values()])
+    return int((least + 1) * ((most + 1) / (least + 1)) ** random.random())
 
 
 def _coin(address: str, value: int) -> str:

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from embit import base58
 
 from benchmarks.data import Data, settings_of
-from benchmarks.day import TRANSACTIONS, Day, day, loaded
+from benchmarks.day import Day, day, loaded
 from benchmarks.measure import Row, Timing, agree, median, timed, txsift
 from benchmarks.real_shapes import BLOCK, FIRST_TIME, Chain
 from benchmarks.sizing import TIMED
@@ -29,7 +29,6 @@ from ml.runs import Run
 from ml.scoring import score_new
 from ml.store import open_store
 
-SIZES = tuple(TRANSACTIONS)
 SCREENED, TRACED, WARM = 200, 50, 50
 SERVICES, ILLICIT_EVERY = 50, 1_000  # of the busy addresses; of the unspent coins
 MESH = 16  # transactions a hop, each of which pays all of the next hop

@@ -16,7 +16,6 @@ from ml.runs import Run
 from ml.scoring import score_new
 from ml.store import open_store
 
-SIZES = ("full", "tenfold")
 WARM, TIMED = 3, 5  # blocks; the first warm up Java's compiler
 
 

@@ -1,7 +1,7 @@
 """The transactions or addresses that a stored reason names: writing them, and finding them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 CITED = 2  # transactions or addresses that a reason names
@@ -37,3 +37,13 @@ def cited(reason: str) -> tuple[str, Witnesses, str]:
 def short(name: str) -> str:
     """A hash or an address, for where there is no room for all of it."""
     return name if len(name) <= 20 else f"{name[:10]}…{name[-6:]}"
+
+
+def joined(reasons: Iterable[str]) -> str:
+    """Reasons as the one text that is stored. Within a reason, "; " gets a no-break space."""
+    return "; ".join(reason.replace("; ", ";\N{NO-BREAK SPACE}") for reason in reasons)
+
+
+def separated(text: str | None) -> list[str]:
+    """Undoes `joined`."""
+    return [part.replace(";\N{NO-BREAK SPACE}", "; ") for part in text.split("; ")] if text else []

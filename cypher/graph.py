@@ -1,7 +1,9 @@
 """A connection to the graph: named queries, the format marker and the one-writer lock."""
 
 import logging
+import re
 import threading
+from base64 import b64decode
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -18,6 +20,9 @@ from cypher.queries import query
 log = logging.getLogger(__name__)
 
 FORMAT = 2
+# In PackStream: a database's id, and the number of its last commit. The Community edition tells
+# that number in no other way.
+_BOOKMARK = re.compile(rb"\x91\xcc\x10.{16}(?:([\0-\x7f])|[\xc9-\xcb](.+))\x90", re.DOTALL)
 type Rows = list[dict[str, Any]]
 type Run = Callable[..., Rows]  # run("group/name", **parameters), inside one transaction
 
@@ -56,6 +61,28 @@ class Graph:
         with explained(), self._session() as session:
             session.execute_read(lambda tx: _runner(tx)("tags/any"))
             return session.last_bookmarks().raw_values
+
+    def content_version(self) -> str | None:
+        """Changes with every commit, edits by hand included, but for those of `scores_only`.
+
+        None if it cannot be told, as while another command is writing.
+        """
+        before = self.version()
+        [found] = self.read("graph/score_commits")
+        parts = _BOOKMARK.fullmatch(b64decode(min(before, default="").partition(":")[2] + "=="))
+        if len(before) != 1 or not parts or self.version() != before:
+            return None
+        return f"{found['database']}-{int.from_bytes(parts[1] or parts[2]) - found['commits']}"
+
+    def scores_only[Result](self, work: Callable[[Run], Result]) -> Result:
+        """`atomically`, for work that changes nothing that a model reads."""
+
+        def counted(run: Run) -> Result:
+            result = work(run)
+            run("graph/count_score_commit")
+            return result
+
+        return self.atomically(counted)
 
     def write(self, name: str, /, **parameters: object) -> Rows:
         return self.atomically(lambda run: run(name, **parameters))
@@ -126,7 +153,16 @@ class Graph:
                 for step in self.read("graph/steps"):
                     self.write("labels/migrate", step=step["step"])
                     self.write("graph/migrate_step", step=step["step"], dated=dated)
+                self.create_indexes("graph/indexes")
                 self.write("graph/set_format", format=FORMAT, migrating=None)
+
+    def index_imported(self) -> None:
+        """Neo4j's offline importer builds no index."""
+        if self.read("graph/marker")[0]["imported"]:
+            with self.writer():
+                self.create_indexes("graph/constraints")
+                self.create_indexes("graph/indexes")
+                self.write("graph/indexed")
 
     def steps(self) -> list[Step]:
         """The complete steps, in order."""
@@ -165,6 +201,16 @@ class Graph:
             raise GraphError(f"Lost the connection to Neo4j. {_RESUME}") from error
 
 
+class NoGraph(Graph):
+    """A database that does not exist yet, for planning its first load. Every read is empty."""
+
+    def __init__(self) -> None:
+        pass
+
+    def read(self, name: str, /, **parameters: object) -> Rows:
+        return []
+
+
 _RESUME = "Nothing is half-written: run the command again."
 
 
@@ -194,6 +240,7 @@ def connect(uri: str, user: str, password: str, database: str | None = None) -> 
         graph = Graph(driver, database)
         graph.check()
         graph.migrate()
+        graph.index_imported()
         yield graph
 
 

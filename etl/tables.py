@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from cypher.errors import InputError
 from cypher.support.sql import scratch_database
+from etl.load_result import FileReport
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _OUTPUT = {"address": _TEXT, "value": _NUMBER}
@@ -61,31 +62,6 @@ TAGS = {**dict.fromkeys(("address", "name", "category", "reference"), _TEXT), "k
 FEATURE_TABLES = ("step_features", "own_features")
 PASSED_OVER = "passed over"  # the kind of a file from which nothing is loaded
 LINE_BITS = 40  # a row's `place` has its line in these low bits, and its file's number above them
-
-
-@dataclass
-class FileReport:
-    """What a file was taken for, and what became of each of its rows."""
-
-    file: str
-    kind: str = "export"
-    columns: dict[str, str] = field(default_factory=dict)  # heading: what it was used as
-    unused_columns: list[str] = field(default_factory=list)
-    new: int = 0
-    changed: int = 0
-    unchanged: int = 0
-    unplaced: int = 0  # its transaction is not in the graph
-    skipped: int = 0  # for a reason that `notes` gives
-    notes: list[str] = field(default_factory=list)
-
-    def skip(self, rows: int, reason: str) -> None:
-        if rows:
-            self.skipped += rows
-            self.notes.append(f"Skipped {counted(rows, 'row')}: {reason}.")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @dataclass

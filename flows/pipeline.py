@@ -11,7 +11,7 @@ from prefect import flow
 from cypher import TRACE_HOPS
 from cypher.counts import GraphCounts
 from cypher.errors import TxsiftError
-from etl.load.summary import LoadResult
+from etl.load_result import LoadResult
 from etl.options import TRACE_BUDGET, ContextOptions, LoadOptions
 from etl.scrape import ScrapeResult
 from flows.investigation.screening import Screened

@@ -77,6 +77,11 @@ class Settings(BaseSettings):
         return scratch(self.path("scratch"))
 
     @property
+    def exports(self) -> Path:
+        """Where exported steps are kept from one command to the next."""
+        return self.path("cache")
+
+    @property
     def desk_url(self) -> str | None:
         """While a desk is served from this workspace."""
         path = self.path("desk") / "url"

@@ -1,6 +1,8 @@
 """From the graph to a saved run."""
 
 import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -19,6 +21,7 @@ from cypher.support.files import whole
 from ml import models, splits
 from ml.alert_rule import AlertRule, ranks
 from ml.model_settings import Values, as_json
+from ml.models import outside
 from ml.models.context import common_context
 from ml.models.fitting import Choice, validated_fit
 from ml.models.interface import BuiltIn, Findings
@@ -107,9 +110,11 @@ def train(
     was = current.name(runs, saved) if (saved := saved_runs(runs)) else None
     with whole(folder) as draft:
         draft.mkdir()
-        results = list(
-            workers.map(partial(_fit, store, split, options, names[0], draft), choices, "Fitting")
-        )
+        fit = partial(_fit, store, split, options, names[0], draft)
+        if isinstance(workers, InProcess) and not outside.is_outside(name):
+            results = _beside_baselines(partial(fit, graph), choices)
+        else:
+            results = list(workers.map(fit, choices, "Fitting"))
         fitted = [record for record, _ in results]
         notes += dict.fromkeys(note for _, said in results for note in said)
         split.rows.to_parquet(draft / "split.parquet", index=False)
@@ -142,6 +147,27 @@ def train(
     elif was and not current.changes(runs):  # without a record, the newest run is the current one
         current.change(runs, was, was, "being the latest")
     return Run.open(runs, folder.name, options.model)
+
+
+def _beside_baselines[Result](
+    fit: Callable[[Choice], Result], choices: list[Choice]
+) -> list[Result]:
+    """The baselines start in a second thread. This one fits the rest, and any that still waits.
+
+    After a failure, the second is not waited for: it fails as soon as the store is removed.
+    """
+    thread = ThreadPoolExecutor(1)
+    try:
+        others = {
+            at: thread.submit(fit, choice)
+            for at, choice in enumerate(choices)
+            if choice.name != choices[0].name
+        }
+        own = {at: fit(choice) for at, choice in enumerate(choices) if at not in others}
+        own |= {at: fit(choices[at]) for at, future in others.items() if future.cancel()}
+        return [own[at] if at in own else others[at].result() for at in range(len(choices))]
+    finally:
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 def _shared(options: TrainOptions, name: str) -> Values | None:

@@ -1,5 +1,6 @@
 """What txsift adds to Neo4j Browser: a style, a guide and the saved queries as favourites."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterator
@@ -18,13 +19,12 @@ _AROUND = "OPTIONAL MATCH edge = (t)-[:IN|OUT|FLOWS_TO]-()\nRETURN t, edge LIMIT
 _HERE = Path(__file__).parent
 
 
-def with_txsift_pages(jars: list[Path], home: Path) -> list[Path]:
-    """The classpath, with Browser's jar replaced by a copy that also has txsift's pages.
+def with_txsift_pages(original: Path, cache: Path) -> Path:
+    """A copy of Browser's jar, in the folder `cache`, that also has txsift's pages.
 
     Neo4j serves the first browser/ folder on its classpath and no other, and only a page of
     Browser's own origin can add favourites to it.
     """
-    [original] = (jar for jar in jars if jar.name.startswith("neo4j-browser-"))
     favourites = [
         {"id": f"{folder}-{name}", "folder": folder, "content": text}
         for folder, name, text in _favourites()
@@ -40,12 +40,14 @@ def with_txsift_pages(jars: list[Path], home: Path) -> list[Path]:
         "guide.html": Template(_text("guide.html")).substitute(queries=slides),
         "style.grass": _text("style.grass"),
     }
-    with whole(home / original.name) as draft:
-        shutil.copyfile(original, draft)
-        with ZipFile(draft, "a") as copy:
-            for name, text in pages.items():
-                copy.writestr(f"browser/txsift/{name}", text)
-    return [home / original.name if jar == original else jar for jar in jars]
+    path = cache / hashlib.sha256(json.dumps(pages).encode()).hexdigest()[:16] / original.name
+    if not path.exists():
+        with whole(path) as draft:
+            shutil.copyfile(original, draft)
+            with ZipFile(draft, "a") as copy:
+                for name, text in pages.items():
+                    copy.writestr(f"browser/txsift/{name}", text)
+    return path
 
 
 def write_files(folder: Path) -> list[Path]:

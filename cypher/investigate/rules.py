@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import batched
 
 from cypher import TRACE_HOPS
+from cypher.citations import joined
 from cypher.graph import Graph
 from cypher.investigate.exposure import LABELLED_ILLICIT, assess
 from cypher.investigate.ledger import Ledger
@@ -54,6 +55,6 @@ def _update(graph: Graph, hashes: Iterable[str]) -> None:
         paid = (ledger.owner(coin.address) for coin in txs[hash].outputs)
         categories = {one.category for one in found.exposure if one.illicit}
         categories |= {owner.category for owner in paid if owner and owner.is_illicit}
-        rule = ["; ".join(alerts), sorted(categories)] if alerts else [None, None]
+        rule = [joined(alerts), sorted(categories)] if alerts else [None, None]
         rows.append([hash, *exposure, *rule])
     graph.write("rules/write", rows=rows)

@@ -9,8 +9,6 @@ from functools import cache
 from itertools import batched
 from typing import NamedTuple
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from cypher.graph import Run
 from cypher.investigate.categories import ILLICIT
 from cypher.investigate.owners import Owner, of_wallet
@@ -46,6 +44,8 @@ def join(run: Run, spends: Sequence[Spent]) -> None:
     for node, id, size, categories, members in found["wallets"]:
         parts |= dict.fromkeys(dict(members), _Part(size, id, node, frozenset(categories)))
         since |= members
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and only loads need it
+
     sets = DisjointSet(parts.values())
     for _, (first, *others) in spends:
         for address in others:

@@ -16,9 +16,17 @@ log = logging.getLogger(__name__)
 LOCK = Path(__file__).with_name("jars.lock")
 
 
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("txsift") / "jars"
+
+
+def is_browser(jar: Path) -> bool:
+    return jar.name.startswith("neo4j-browser-")
+
+
 def classpath(cache: Path | None = None, mirror: str | None = None) -> list[Path]:
     """The jars that LOCK names. Any that is missing or damaged is downloaded."""
-    cache = cache or platformdirs.user_cache_path("txsift") / "jars"
+    cache = cache or cache_folder()
     digests = dict(line.split() for line in LOCK.read_text("utf-8").splitlines())
     with FileLock(cache / "download.lock"), ThreadPoolExecutor(8) as pool:
         intact = pool.map(lambda name: _matches_digest(cache / name, digests[name]), digests)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,15 +23,26 @@ from cypher.server.process import Neo4jProcess, Options
 @contextmanager
 def running(home: Path, options: Options | None = None) -> Iterator[Neo4jProcess]:
     """The server of the folder `home`, started if it is not running."""
+    options = options or Options()
+    with reserved(home, options) as start:
+        yield start()
+
+
+@contextmanager
+def reserved(home: Path, options: Options) -> Iterator[Callable[[], Neo4jProcess]]:
+    """Gives a function that starts the server. Whoever starts it, it stays up for the block."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    home, options = home.resolve(), options or Options()
+    home = home.resolve()
     lease = FileLock(home / "users" / f"{uuid.uuid4().hex}.lock", thread_local=False)
+
+    def start() -> Neo4jProcess:
+        with _start_stop_lock(home):
+            return _ensure_started(home, options, not _has_users(home, lease))
+
     try:
         with _start_stop_lock(home):
-            only_user = not _has_users(home)
             lease.acquire()
-            server = _ensure_started(home, options, only_user)
-        yield server
+        yield start
     except GraphError as error:
         if cause := process.exhausted_resource(home):
             raise GraphError(cause) from error
@@ -43,6 +54,19 @@ def running(home: Path, options: Options | None = None) -> Iterator[Neo4jProcess
             os.utime(home / "linger", (time.time() + seconds,) * 2)
         lease.release()
         _stop_if_unused(home)
+
+
+def is_new(home: Path) -> bool:
+    """Whether it has no database yet."""
+    return not (home / "data").exists()
+
+
+@contextmanager
+def before_first_start(home: Path) -> Iterator[bool]:
+    """Gives `is_new`. No server starts during the block."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _start_stop_lock(home):
+        yield is_new(home)
 
 
 def keep(home: Path, options: Options | None = None) -> Neo4jProcess:
@@ -147,8 +171,10 @@ def _stop_if_unused(home: Path, wait: bool = True) -> bool:
         return True
 
 
-def _has_users(home: Path) -> bool:
+def _has_users(home: Path, but: FileLock | None = None) -> bool:
     for lease in (home / "users").glob("*.lock"):
+        if but and lease == Path(but.lock_file):
+            continue
         try:
             with FileLock(lease, blocking=False):
                 lease.unlink(missing_ok=True)

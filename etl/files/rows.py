@@ -8,7 +8,8 @@ from etl.files.label_dates import DateReader
 from etl.files.labels import LabelReader
 from etl.files.layouts import Layout
 from etl.files.sheets import Column
-from etl.tables import Tables, counted
+from etl.load_result import counted
+from etl.tables import Tables
 
 _USED_AS = {"known": "date known", "input": "input address", "output": "output address"}
 AS_FEATURES = "To use its numbers as model inputs, load it with `--as features`."

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from cypher.derive import create_indexes, derive
-from cypher.graph import Graph, Run
+from cypher.graph import Graph, NoGraph, Run
 from cypher.support.threads import each_step, progress
 from etl.load import (
     accounting,
@@ -27,11 +27,12 @@ from etl.load.arrivals import Batch
 from etl.load.content import Content
 from etl.load.dated_writing import BatchWrite
 from etl.load.deletions import Deletions
+from etl.load.importing import ImportFiles, NewStep
 from etl.load.merging import Arrivals, merge
 from etl.load.moving import Moves
 from etl.load.removed import removed
-from etl.load.summary import LoadResult
 from etl.load.tagging import TagChanges
+from etl.load_result import LoadResult
 from etl.options import LoadOptions
 from etl.tables import PASSED_OVER, Tables
 
@@ -55,6 +56,13 @@ def load(graph: Graph, tables: Tables, options: LoadOptions) -> LoadResult:
         outcome = plan.write() if tables.given else (set(), Deletions())
         derive(graph)
         return plan.result(outcome, max(_rule_alerts(graph) - before, 0) if tables.lists else None)
+
+
+def first_load(tables: Tables, options: LoadOptions) -> tuple[LoadResult, ImportFiles]:
+    """`load` of numbered steps into a database that is yet to be made, by the offline importer."""
+    plan, files = _Plan(NoGraph(), tables, options), ImportFiles(tables)
+    outcome = plan.write_files(files)
+    return plan.result(outcome), files
 
 
 def _rule_alerts(graph: Graph) -> int:
@@ -138,6 +146,22 @@ class _Plan:
         self.moves.make(self.graph)
         with closing(each_step(self._write_step, self.batches, STEPS_AT_ONCE)) as outcomes:
             return self._sum(self.batches, outcomes, "Loading", counting=True)
+
+    def write_files(self, files: ImportFiles) -> tuple[set[int], Deletions]:
+        """As `write`, for an empty graph."""
+
+        def prepare(batch: Batch) -> tuple[NewStep, _Outcome]:
+            new = arrivals.arrivals(self.tables, batch, dated=False)
+            before = Content.read(self.graph.read, batch.step)
+            after = merge(before, new, self.options, dated=False)
+            return NewStep.of(batch.step, after, new.digest()), _compare(before, after, new, True)
+
+        def add(step: NewStep, outcome: _Outcome) -> _Outcome:
+            files.add(step)
+            return outcome
+
+        with files.writing(), closing(each_step(prepare, self.batches, STEPS_AT_ONCE)) as ready:
+            return self._sum(self.batches, (add(*one) for one in ready), "Reading", counting=True)
 
     def result(
         self, outcome: tuple[set[int], Deletions], rule_alerts: int | None = None

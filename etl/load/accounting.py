@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from etl.load.content import CHAIN_COLUMNS, EDGE_KEY, Content, beyond, differs
 from etl.load.merging import Arrivals
-from etl.tables import FEATURE_TABLES, LINE_BITS, FileReport, Tables, counted
+from etl.load_result import FileReport, counted
+from etl.tables import FEATURE_TABLES, LINE_BITS, Tables
 
 
 class Status(IntEnum):

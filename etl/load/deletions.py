@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from cypher.errors import TxsiftError
 from etl.load.content import EDGE_KEY, Content, beyond
+from etl.load_result import in_words
 from etl.options import LoadOptions
-from etl.tables import counted
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,6 @@ class Deletions:
 
     def counts(self) -> dict[str, int]:
         return vars(self) | {"columns": len(self.columns)}
-
-
-def in_words(counts: dict[str, int]) -> str:
-    nouns = {name: name.removesuffix("s") for name in counts} | {"values": "feature value"}
-    *most, last = (counted(n, nouns[name]) for name, n in counts.items() if n or name != "values")
-    return f"{', '.join(most)} and {last}"
 
 
 def refuse(deletions: Deletions, files: list[str], options: LoadOptions) -> None:

@@ -170,10 +170,13 @@ def _address_lists(content: Content, new: Arrivals, options: LoadOptions) -> Con
     for table, spends in (("inputs", True), ("outputs", False)):
         if (listed := new.tables.get(table)) is not None:
             listed = listed[~listed["id"].isin(scraped)].assign(spends=spends, value=None)
-            overlaps = len(beyond(listed, edges[EDGE_KEY])) < len(listed)
+            side, others = (edges[edges["spends"] == kind] for kind in (spends, not spends))
+            overlaps = len(beyond(listed, side[EDGE_KEY])) < len(listed)
             if _is_whole(table, overlaps, new, options):
-                edges = edges[(edges["spends"] != spends) | edges["id"].isin(scraped)]
-            edges = _stack(content, edges, listed, EDGE_TYPES)
+                side = side[side["id"].isin(scraped)]
+            edges = pd.concat(
+                [others, _stack(content, side, listed, EDGE_TYPES)], ignore_index=True
+            )
     return replace(content, edges=edges)
 
 

@@ -11,8 +11,9 @@ from cypher.errors import TxsiftError
 from cypher.graph import Graph, Run
 from cypher.investigate.categories import CATEGORIES, ILLICIT
 from etl.files.tags import source_of
+from etl.load_result import counted
 from etl.options import LoadOptions
-from etl.tables import TAGS, Tables, counted
+from etl.tables import TAGS, Tables
 
 BATCH = 20_000
 _COLUMNS = ", ".join(TAGS)

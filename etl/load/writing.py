@@ -44,15 +44,19 @@ def write_step(
             new_addresses=addresses[~known].tolist(),
             **difference.edge_parameters(addresses[known].append(addresses[~known])),
         )
-    facts = {
-        "size": len(after.txs),
-        "digest": after.digest(),
-        "loaded": loaded,
-        "file_columns": list(after.file_features),
-        "own_columns": list(after.own_features),
-    }
-    run("load/record", step=step, facts=facts, reshaped=difference.changes_structure)
+    reshaped = difference.changes_structure
+    run("load/record", step=step, facts=step_facts(after, loaded), reshaped=reshaped)
     return difference.changes_anything
+
+
+def step_facts(content: Content, loaded: str | None) -> dict[str, object]:
+    return {
+        "size": len(content.txs),
+        "digest": content.digest(),
+        "loaded": loaded,
+        "file_columns": list(content.file_features),
+        "own_columns": list(content.own_features),
+    }
 
 
 def write_records(run: Run, records: pd.DataFrame) -> None:

@@ -13,7 +13,7 @@ from cypher.errors import InputError
 from cypher.graph import Graph
 from etl.files import read_all
 from etl.load import check, load
-from etl.load.summary import LoadResult
+from etl.load_result import LoadResult
 from etl.options import ContextOptions, LoadOptions
 from etl.scrape import context as contexts
 from etl.scrape import histories

@@ -22,13 +22,14 @@ from cypher.graph import Graph, Rows
 from etl import chain
 from etl.load import load, orphans
 from etl.load.dated_writing import BATCH
+from etl.load_result import counted
 from etl.options import LoadOptions
 from etl.scrape.bitcoin_core import NodeBlocks
 from etl.scrape.cache import ReplyCache
 from etl.scrape.client import Client, Failure, TemporaryFailure
 from etl.scrape.esplora import EsploraBlocks
 from etl.scrape.server import ScrapeError
-from etl.tables import counted, staged
+from etl.tables import staged
 
 log = logging.getLogger(__name__)
 

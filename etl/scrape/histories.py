@@ -6,9 +6,10 @@ from itertools import batched
 from pathlib import Path
 
 from etl import addresses, chain
+from etl.load_result import counted
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import ScrapeError
-from etl.tables import PASSED_OVER, Tables, counted
+from etl.tables import PASSED_OVER, Tables
 
 log = logging.getLogger(__name__)
 

@@ -60,7 +60,6 @@ def case(
     from dataclasses import replace
 
     from cypher.errors import TxsiftError
-    from cypher.investigate.ledger import has_amounts
     from cypher.support.files import whole
     from etl.files.cells import key_of
     from flows.investigation import open_sources
@@ -74,11 +73,7 @@ def case(
     check_file(out, "HTML")
     server = context.obj.scrape_server(esplora, node, rate)
     with open_sources(context.obj, server, budget) as (graph, remote):
-        screener = (
-            Screener.of(context.obj, graph, remote, model)
-            if has_amounts(graph)
-            else Screener(graph)
-        )
+        screener = Screener.of(context.obj, graph, remote, model)
         page = case_page(graph, *case_of(replace(screener, hops=hops), key_of(transaction)))
     with whole(out) as draft:
         draft.write_text(page, "utf-8")

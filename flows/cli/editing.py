@@ -44,14 +44,16 @@ def label(
             )
             decide(graph, [key], decision, context.obj.scratch)
         records = history(graph, key)
+    from cypher.dates import moment
+
     holds = next((record.label for record in records if record.state == "holds"), None)
     if as_json:
         print_json({"id": key, "label": holds, "history": list(map(asdict, records))})
         return
     print(f"{key} is labelled {holds}." if holds else f"{key} has no label.")
     if rows := [asdict(record) | {"label": record.label or "(removed)"} for record in records]:
-        for row in rows:
-            row["recorded"] = row["recorded"] and f"{row['recorded']:%Y-%m-%d %H:%M} UTC"
+        for row, record in zip(rows, records, strict=True):
+            row["recorded"] = record.recorded and moment(record.recorded.timestamp())
         print_table(
             [{name: row[name] for name in row if any(r[name] for r in rows)} for row in rows]
         )
@@ -86,7 +88,7 @@ def remove(
     from cypher.dates import span
     from etl.files.cells import key_of
     from etl.load import labelling, removing, tagging
-    from etl.tables import counted
+    from etl.load_result import counted
     from flows.workspace import open_graph
 
     if tags is not None:
@@ -129,7 +131,7 @@ def remove(
 def _remove_before(settings: Settings, date: str) -> None:
     from cypher.dates import DAY, first_day, step_on
     from etl.load.pruning import remove_before
-    from etl.tables import counted
+    from etl.load_result import counted
     from flows.workspace import open_graph
     from ml import export, splits
 

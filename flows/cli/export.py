@@ -37,17 +37,23 @@ def export(
     from flows.workspace import open_graph
     from ml.export import chosen_split, label_history
     from ml.export.datasets import check_export, write_dataset
+    from ml.store import open_store
 
     check_steps(steps)
     check_until(options)
     if format != "pyg" and options != TrainOptions():
         raise TxsiftError("--until, --split and --seed choose the masks of --format pyg; add that")
     check_export(out, format)
-    with open_graph(context.obj) as graph:
+    settings = context.obj
+    with (
+        open_graph(settings) as graph,
+        open_store(graph, settings.scratch, kept=settings.exports) as store,
+    ):
         split = None
         if format == "pyg" and len((history := label_history(graph)).latest):
             split = chosen_split(graph, history, options)
-        exported = write_dataset(graph, out, steps_of(graph, steps), scope, format, split)
+        chosen = steps_of(graph, steps)
+        exported = write_dataset(graph, out, chosen, scope, format, split, store.memo)
     if as_json:
         print_json(exported)
         return

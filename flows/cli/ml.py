@@ -139,6 +139,7 @@ def use(
     as_json: JsonFlag = False,
 ) -> None:
     """Choose the current run, which the commands, the monitor and `follow` all use."""
+    from cypher.dates import moment
     from flows.workspace import open_graph
     from ml.runs import Run, current, saved_runs
 
@@ -155,7 +156,7 @@ def use(
         print_json({"run": chosen.name, "changes": changes})
         return
     if changes and run is None:
-        print_table([one | {"since": f"{one['since']:%Y-%m-%d %H:%M} UTC"} for one in changes])
+        print_table([one | {"since": moment(one["since"].timestamp())} for one in changes])
     print(f"The current run is {chosen.name}: {chosen.main.title}, trained on {chosen.trained_on}.")
 
 

@@ -17,7 +17,7 @@ from flows.cli.output import PARTIAL, JsonFlag, print_json
 from flows.cli.server_options import Esplora, Node, Rate
 
 if TYPE_CHECKING:
-    from etl.load.summary import LoadResult
+    from etl.load_result import LoadResult
     from etl.scrape import Server
     from flows.settings import Settings
 
@@ -135,7 +135,7 @@ def follow(
     as_json: JsonFlag = False,
 ) -> None:
     """Load each new block from a node or an explorer, score it, and issue its alerts."""
-    from etl.tables import counted
+    from etl.load_result import counted
     from flows.live import following
 
     server = _server(context.obj, esplora, node, rate)
@@ -162,7 +162,7 @@ def _server(settings: Settings, esplora: str | None, node: str | None, rate: str
 
 
 def _print_load(result: LoadResult, as_json: bool) -> None:
-    from etl.load.summary import describe
+    from etl.load_result import describe
 
     if not as_json:
         print(*describe(result), sep="\n")

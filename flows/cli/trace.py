@@ -37,7 +37,7 @@ def trace(
     from cypher.investigate.exposure import btc
     from cypher.support.files import whole
     from etl.files.subjects import subject
-    from etl.tables import counted
+    from etl.load_result import counted
     from flows.investigation import open_sources, pages, trace_files
     from flows.investigation.tracing import follow_money
     from ml.outputs import check_file

@@ -10,7 +10,7 @@ from cypher import TRACE_HOPS
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.investigate import reviews
-from cypher.investigate.ledger import Remote, has_amounts, require_amounts
+from cypher.investigate.ledger import Remote, require_amounts
 from cypher.investigate.reviews import Action, Review
 from cypher.investigate.tracing import Start, Trace
 from etl.files.cells import key_of
@@ -75,8 +75,6 @@ class Desk:
 
     def _screener(self, remote: Remote | None) -> Screener:
         """A run that cannot be used is a reason for no score, and stops nothing else."""
-        if not has_amounts(self.graph):
-            return Screener(self.graph)
         try:
             return Screener.of(self.settings, self.graph, remote, self._model)
         except GraphError:

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from scipy.special import expit
 
+from cypher.citations import separated
 from cypher.dates import DAY, step_on
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
@@ -178,7 +179,7 @@ class Queue:
                 moved=Move(row["shift"] > 0, row["relation"], row["by"], verdict)
                 if row["by"] and is_open
                 else None,
-                reasons=[reason for text in texts for reason in text.split("; ")],
+                reasons=[reason for text in texts for reason in separated(text)],
             )
         return alerts
 

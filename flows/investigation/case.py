@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cypher.citations import separated
 from cypher.dates import moment, span
 from cypher.errors import UnknownError
 from cypher.graph import Graph
@@ -134,7 +135,7 @@ def _loaded(graph: Graph, id: str) -> Case:
         satoshis=tx["value"],
         state=decided.state,
         model_alert=bool(tx["alert"]),
-        reasons=tx["reasons"].split("; ") if tx["reasons"] else [],
+        reasons=separated(tx["reasons"]),
         inputs=[Payment(address, value, None) for address, value in row["inputs"]],
         outputs=[Payment(address, value, None) for address, value in row["outputs"]],
         input_count=row["counts"][0],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cypher import context
+from cypher.citations import separated
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.investigate.ledger import Remote
@@ -35,8 +36,7 @@ def current_model(
 
 def _stored(graph: Graph, run: Run, hash: str) -> ModelScore:
     for row in graph.read("scores/of_run", hash=hash, run=run.name):
-        reasons = row["reasons"].split("; ") if row["reasons"] else []
-        return ModelScore(row["score"], row["alert"], reasons, run.name)
+        return ModelScore(row["score"], row["alert"], separated(row["reasons"]), run.name)
     return _no_score(f"Run {run.name} reads whole steps, and `txsift ml score` has not scored it")
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cypher import TRACE_HOPS
+from cypher.citations import joined
 from cypher.errors import GraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.investigate.exposure import Assessment, Exposure, assess, percent
-from cypher.investigate.ledger import Ledger, Remote, require_amounts
+from cypher.investigate.ledger import Ledger, Remote, has_amounts, require_amounts
 from cypher.investigate.tracing import Start
-from etl.load.summary import describe
+from etl.load_result import describe
 from etl.options import LoadOptions
 from etl.scrape.remote import FromServer
 from etl.scrape.server import Server
@@ -69,9 +70,9 @@ class Screener:
     def of(
         cls, settings: Settings, graph: Graph, remote: Remote | None, model: str | None = None
     ) -> Screener:
-        """With the workspace's current run, if it has one."""
-        require_amounts(graph)
-        if not any(settings.runs.glob("*/")):  # so that screening by rules imports no model
+        """With the workspace's current run, if it has one and the graph has amounts."""
+        # Not `saved_runs`, so that screening by rules imports no model.
+        if not (has_amounts(graph) and any(settings.runs.glob("*/"))):
             return cls(graph, remote)
         from flows.investigation.scoring import current_model
 
@@ -89,7 +90,7 @@ class Screener:
         scored = self.model(tx.hash) if self.model and tx else ModelScore(None, False, [])
         reasons, remarks = list(found.alerts), [*found.remarks, *self.notes()]
         if scored.alert and tx and tx.label != "licit":
-            reasons.append(f"{_BY_MODEL} {scored.score:.2f}: {'; '.join(scored.reasons)}")
+            reasons.append(f"{_BY_MODEL} {scored.score:.2f}: {joined(scored.reasons)}")
         history, caveat = ledger.history(start.key) if start.is_address else ([], None)
         if tx and not tx.confirmed:
             remarks.insert(0, UNCONFIRMED)
@@ -143,6 +144,7 @@ def screen_all(
         if lists:
             loaded = loading.load(settings, lists, options or LoadOptions(kind="tags"))
             log.info("%s", "\n".join(describe(loaded)))
+        require_amounts(graph)
         screener = replace(Screener.of(settings, graph, remote, model), hops=hops)
         for start in starts:
             if isinstance(remote, FromServer):

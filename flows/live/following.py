@@ -2,15 +2,15 @@
 
 import logging
 from contextlib import closing
-from datetime import UTC, datetime
 from time import sleep
 from typing import TypedDict
 
+from cypher.dates import moment
 from cypher.graph import Graph, Rows
+from etl.load_result import counted
 from etl.scrape import ScrapeError, Server
 from etl.scrape.blocks import Follower
 from etl.scrape.client import Client
-from etl.tables import counted
 from flows.live.state import MonitorState, open_state
 from flows.settings import Settings
 from flows.workspace import open_graph
@@ -75,10 +75,9 @@ def follow(
                     log.warning(warning)
             if block:
                 result["blocks"] += 1
-                when = f"{datetime.fromtimestamp(block.time, UTC):%Y-%m-%d %H:%M} UTC"
                 txs = counted(block.transaction_count or 0, "transaction")
                 alerts = counted(result["alerts"] - before, "alert")
-                log.info("Block %d of %s: %s, %s", block.height, when, txs, alerts)
+                log.info("Block %d of %s: %s, %s", block.height, moment(block.time), txs, alerts)
             elif once:
                 return result
             else:

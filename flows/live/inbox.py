@@ -17,7 +17,7 @@ from cypher.graph import Graph
 from etl.files import read_all
 from etl.load import load
 from etl.load.removed import absent, leave_out, removed
-from etl.load.summary import describe
+from etl.load_result import describe
 from etl.options import LoadOptions
 from etl.tables import staged
 

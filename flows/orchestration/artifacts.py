@@ -13,8 +13,8 @@ from urllib.parse import urlencode
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from cypher.citations import cited, short
-from etl.load.summary import LoadResult
+from cypher.citations import cited, separated, short
+from etl.load_result import LoadResult
 from flows.investigation.screening import Screened
 from flows.settings import DESK_PORT, Settings
 from ml.evaluation.results import Evaluation
@@ -111,7 +111,7 @@ def alerts(scores: Path) -> None:
     items = (
         (
             _on_desk(short(row["id"]), "transaction", id=row["id"]),
-            [*map(_shortened, row["reasons"].split("; "))],
+            [*map(_shortened, separated(row["reasons"]))],
         )
         for row in top
     )
@@ -134,7 +134,10 @@ def screened(results: Iterable[Screened]) -> None:
 
 
 def _said(result: Screened) -> list[str]:
-    reasons = (part for reason in result.reasons for part in reason.split("; "))
+    reasons = [
+        *result.rules,
+        *(part for one in result.reasons[len(result.rules) :] for part in separated(one)),
+    ]
     return [result.decision, *reasons, *result.remarks]
 
 

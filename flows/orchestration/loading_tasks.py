@@ -7,7 +7,7 @@ from pathlib import Path
 from cypher import counts
 from cypher.errors import TxsiftError
 from etl.files.subjects import subjects
-from etl.load.summary import LoadResult, describe
+from etl.load_result import LoadResult, describe
 from etl.options import ContextOptions, LoadOptions
 from etl.scrape import ScrapeError, ScrapeResult
 from flows.investigation.screening import Screened, screen_all

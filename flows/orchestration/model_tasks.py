@@ -23,7 +23,10 @@ from ml.store.workers import Workers
 
 @contextmanager
 def new_store(settings: Settings) -> Iterator[Store]:
-    with open_with_verdicts(settings) as graph, open_store(graph, settings.scratch) as store:
+    with (
+        open_with_verdicts(settings) as graph,
+        open_store(graph, settings.scratch, kept=settings.exports) as store,
+    ):
         yield store
 
 

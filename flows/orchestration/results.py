@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from cypher.counts import GraphCounts
-from etl.load.summary import LoadResult
+from etl.load_result import LoadResult
 from ml.evaluation.results import Audit, Evaluation
 from ml.scoring import ScoreSummary
 from ml.scoring.explaining import FeatureImportance

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cypher.errors import TxsiftError
+from cypher.server.sharing import is_new, reserved
 from etl.options import LoadOptions
 from flows.cluster import open_workers
 from flows.orchestration.api import open_api
@@ -42,15 +43,23 @@ def run_pipeline(
     start = time.monotonic()
     os.environ.update(_QUIET)
     logging.raiseExceptions = False
-    with graph_starting(settings) as await_graph, open_api(settings) as api:
+    with ExitStack() as held:
+        if simulate or settings.neo4j_uri or not is_new(settings.neo4j_home):
+            await_graph = held.enter_context(graph_starting(settings))
+        else:  # a first load is quickest before the server's first start
+            held.enter_context(reserved(settings.neo4j_home, settings.server_options))
+            await_graph = None
+        api = held.enter_context(open_api(settings))
         from flows.pipeline import pipeline
 
         if simulate:
             simulate()
-        await_graph()
-        # Connect to the cluster now, so that one that does not answer is refused before the load.
-        with open_graph(settings) as graph, open_workers(graph, settings):
-            api.await_ready()
+        if await_graph:
+            await_graph()
+            # Connect to the cluster now, so that a silent one is refused before the load.
+            with open_graph(settings) as graph, open_workers(graph, settings):
+                pass
+        api.await_ready()
         waited = round(time.monotonic() - start, 1)
         with api.explained():
             result: PipelineResult = pipeline(

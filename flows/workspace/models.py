@@ -18,7 +18,7 @@ def open_modelling(settings: Settings) -> Iterator[tuple[Graph, Store, Workers]]
     check_cluster(settings)
     with (
         open_with_verdicts(settings) as graph,
-        open_store(graph, settings.scratch) as store,
+        open_store(graph, settings.scratch, kept=settings.exports) as store,
         open_workers(graph, settings) as workers,
     ):
         yield graph, store, workers

@@ -1,4 +1,4 @@
-"""The papers' classifiers. scikit-learn fits them, and they are stored as plain arrays.
+"""The papers' classifiers. They are stored as plain arrays.
 
 Each gives scores from 0 to 1, with its own decision boundary at 0.5.
 """
@@ -110,6 +110,12 @@ def _forest(x: Matrix, y: NDArray[Any], seed: int, settings: ForestSettings) -> 
     return TreeClassifier(Trees.of_forest(forest), forest.feature_importances_, log_odds=False)
 
 
+def _binned_forest(x: Matrix, y: NDArray[Any], seed: int, settings: ForestSettings) -> Classifier:
+    from ml.classifiers.forest import fit_forest
+
+    return TreeClassifier(*fit_forest(x, y, seed, settings, MAX_ROWS_PER_TREE), log_odds=False)
+
+
 def _boosting(x: Matrix, y: NDArray[Any], seed: int, settings: BoostingSettings) -> Classifier:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -174,8 +180,11 @@ class ClassifierEntry:
 
 
 CLASSIFIERS = {
+    # The leakage paper names scikit-learn and its seed, so its forest is exactly that one.
     "forest": ClassifierEntry("random forest", ForestSettings, _forest),
-    "small-forest": ClassifierEntry("random forest of 50 trees", SmallForestSettings, _forest),
+    "small-forest": ClassifierEntry(
+        "random forest of 50 trees", SmallForestSettings, _binned_forest
+    ),
     "svm": ClassifierEntry("linear SVM", LinearSettings, _svm),
     "logistic": ClassifierEntry("logistic regression", LinearSettings, _logistic),
     "boosting": ClassifierEntry("histogram gradient boosting", BoostingSettings, _boosting),

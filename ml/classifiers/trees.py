@@ -50,7 +50,7 @@ class Trees:
             )
             for t in trees
         ]
-        return cls._joined(nodes, 0.0)
+        return cls.joined(nodes, 0.0)
 
     @classmethod
     def of_boosting(cls, boosting: Any) -> Trees:
@@ -63,10 +63,11 @@ class Trees:
             )
             for n in (predictor.nodes for (predictor,) in boosting._predictors)
         ]
-        return cls._joined(nodes, boosting._baseline_prediction.item())
+        return cls.joined(nodes, boosting._baseline_prediction.item())
 
     @classmethod
-    def _joined(cls, trees: list[tuple[Any, ...]], offset: float) -> Trees:
+    def joined(cls, trees: list[tuple[Any, ...]], offset: float) -> Trees:
+        """Each tree is its arrays, from `left` to `cover`, with positions of its own."""
         sizes = np.array([len(tree[0]) for tree in trees])
         roots = np.cumsum(sizes) - sizes
         left, right, feature, threshold, missing_left, value, cover = (
@@ -96,7 +97,7 @@ class Trees:
         return total + self.offset
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _sum_leaves(x, roots, left, right, feature, threshold, missing_left, value):  # type: ignore[no-untyped-def]
     total = np.zeros(len(x))
     for root in roots:  # one tree at a time stays in the cache

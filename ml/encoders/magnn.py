@@ -32,6 +32,7 @@ from ml.subgraph import ADDRESS_TYPES
 
 class MAGNN(Network):
     layout = staticmethod(metapath_layout)
+    threads = 1  # a second gains little, and is better spent on another fit
 
     def __init__(self, tx_width: int, address_width: int) -> None:
         super().__init__(tx_width, address_width)

@@ -47,7 +47,7 @@ def audit(graph: Graph, split: splits.Split) -> Audit:
 
 def audit_run(graph: Graph, store: Store, run: Run) -> Audit:
     """The audit of a run's own split, cached in the store."""
-    return store.memo(f"audit-{run.name}", lambda: audit(graph, run.split(store.labels(graph))))
+    return run.memo(store, "audit", lambda: audit(graph, run.split(store.labels(graph))))
 
 
 def partition_rows(result: Audit) -> list[dict[str, object]]:

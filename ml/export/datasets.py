@@ -5,11 +5,12 @@ docs/how-to/export.md describes every column.
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,11 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
 from cypher.counts import PARTS
+from cypher.derive import derive
 from cypher.errors import ChangedGraphError, EmptyGraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.support.files import whole
-from cypher.support.threads import progress
+from cypher.support.threads import each_step, progress
 from ml import export
 from ml.export.heterographs import heterograph, save_dgl, save_pyg
 from ml.features import ADDRESS_FEATURES, named_features
@@ -32,6 +34,7 @@ from ml.subgraph import ADDRESS_TYPES, AMOUNT_COLUMNS, Subgraph
 FORMAT = 1
 
 type Format = Literal["parquet", "dgl", "pyg"]
+type Memo = Callable[[str, Callable[[], Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,34 @@ def write_dataset(
     scope: str = "all",
     format: Format = "parquet",
     split: Split | None = None,
+    memo: Memo = lambda key, compute: compute(),
 ) -> Exported:
-    """Write `steps` to a new folder, one at a time. PyG's files have masks for `split`."""
+    """Write `steps` to a new folder, one at a time. PyG's files have masks for `split`.
+
+    `memo` is that of a store, which spares reading a step that an earlier export has read.
+    """
     if not steps:
         raise EmptyGraphError
     check_export(folder, format)
-    before = _digests(graph, max(steps))
+    derive(graph)
+    before, names = _digests(graph, max(steps)), export.feature_names(graph)
+
+    def read(step: int) -> tuple[Subgraph, pd.DataFrame | None]:
+        subgraph = export.subgraph(graph, step, scope, names)
+        return subgraph, None if names else named_features(subgraph)
+
+    def prepare(step: int) -> tuple[Subgraph, pd.DataFrame, dict[str, pd.DataFrame]]:
+        subgraph, features = memo(f"export-{scope}-{step}", partial(read, step))
+        if features is None:
+            features = pd.DataFrame(subgraph.features, columns=names, copy=False)
+        return subgraph, features, _tables(subgraph, features)
+
     counts: Counter[str] = Counter()
     with whole(folder.resolve()) as draft, ExitStack() as files:
         draft.mkdir()
         writers = {}
-        for subgraph in progress(export.subgraphs(graph, steps, scope), "Exporting", steps):
-            features = _features(subgraph)
+        prepared = files.enter_context(closing(each_step(prepare, steps, threads=2)))
+        for subgraph, features, tables in progress(prepared, "Exporting", steps):
             path = draft / f"step-{subgraph.step}"
             if format == "dgl":
                 save_dgl(path.with_suffix(".bin"), heterograph(subgraph, features, counts))
@@ -80,10 +99,11 @@ def write_dataset(
                     subgraph,
                     split,
                 )
-            for name, frame in _tables(subgraph, features).items():
+            for name, frame in tables.items():
                 table = pa.Table.from_pandas(frame, preserve_index=False)
                 if name not in writers:
-                    writer = ParquetWriter(draft / f"{name}.parquet", table.schema)
+                    file, repeats = draft / f"{name}.parquet", name != "features" or not names
+                    writer = ParquetWriter(file, table.schema, use_dictionary=repeats)
                     writers[name] = files.enter_context(writer)
                 if table.schema.names != writers[name].schema.names:
                     raise ChangedGraphError
@@ -108,12 +128,6 @@ def write_dataset(
 def _digests(graph: Graph, last: int) -> dict[int, str]:
     """Earlier steps count too: addresses carry their history."""
     return {step: digest for step, digest in graph.digests().items() if step <= last}
-
-
-def _features(subgraph: Subgraph) -> pd.DataFrame:
-    if subgraph.feature_names:
-        return pd.DataFrame(subgraph.features, columns=subgraph.feature_names, copy=False)
-    return named_features(subgraph)
 
 
 def _tables(subgraph: Subgraph, features: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-import ml
 from cypher.support.files import whole
+from ml.store.cache import code_digest
 
 
 class JobResult(BaseModel, ser_json_inf_nan="constants"):
@@ -29,8 +29,8 @@ class Checkpoints:
     @classmethod
     def under(cls, parent: Path, *digests: str) -> Checkpoints:
         """A folder named by a hash of the data and the code, so that a change reuses nothing."""
-        code = [path.read_text("utf-8") for path in sorted(Path(ml.__file__).parent.rglob("*.py"))]
-        return cls(parent / hashlib.sha256(json.dumps([digests, code]).encode()).hexdigest()[:16])
+        key = json.dumps([digests, code_digest()])
+        return cls(parent / hashlib.sha256(key.encode()).hexdigest()[:16])
 
     def has(self, name: str) -> bool:
         return (self.folder / f"{name}.json").exists()

@@ -14,19 +14,22 @@ from cypher.counts import PARTS
 from cypher.dates import span
 from cypher.errors import ChangedGraphError, TxsiftError
 from cypher.graph import Graph
+from cypher.support.threads import progress
 from ml import splits
 from ml.evaluation import metrics
 from ml.evaluation.results import Metrics
 from ml.reproduce.checkpoints import Checkpoints, JobResult
 from ml.splits import Split
 from ml.store import Store
-from ml.store.workers import Workers
+from ml.store.processes import in_processes, room
+from ml.store.workers import InProcess, Workers
 from ml.subgraph import ILLICIT, LICIT
 
 log = logging.getLogger(__name__)
 
 # As scikit-learn's `predict`, where a tied vote is licit. The margin covers float error.
 BOUNDARY = 0.5 + 1e-9
+MANY_ROWS = 10_000  # with fewer, the experiments are done before other processes have started
 MIN_CASES = 4  # of each class: the experiments divide training and test cases further
 
 
@@ -78,12 +81,22 @@ class Study:
         """Each job's result, from its checkpoint or else from `work`."""
         if done := sum(self.checkpoints.has(job.name) for job in jobs):
             log.info("Resuming: %d of %d jobs were done on this data before", done, len(jobs))
-        results = workers.map(partial(_resumed, work, kind, self), jobs, "Experiments")
+        resumed, count = partial(_resumed, work, kind, self), min(room(), len(jobs) - done)
+        if isinstance(workers, InProcess) and count > 1 and len(self.split.rows) >= MANY_ROWS:
+            log.info("Running %d experiments, %d at a time", len(jobs) - done, count)
+            found = in_processes(partial(resumed, None), jobs, count)
+            results = progress(found, "Experiments", jobs, "job")
+        else:
+            results = workers.map(resumed, jobs, "Experiments")
         return dict(zip(jobs, results, strict=True))
 
 
 def _resumed[AnyJob: Job, Result: JobResult](
-    work: Callable[[Study, AnyJob], Result], kind: type[Result], study: Study, _: Graph, job: AnyJob
+    work: Callable[[Study, AnyJob], Result],
+    kind: type[Result],
+    study: Study,
+    _: object,
+    job: AnyJob,
 ) -> Result:
     return study.checkpoints.result(job.name, kind, partial(work, study, job))
 

@@ -10,9 +10,9 @@ MODEL.validation.parquet    its scores on validation, from before the refit
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import zip_longest
@@ -171,6 +171,12 @@ class Run:
     def fill(self, store: Store, workers: Workers, steps: Iterable[int]) -> None:
         """Read what its own model needs of these steps."""
         store.fill(workers, steps, self.main.on_arrival)
+
+    def memo[Value](self, store: Store, key: str, compute: Callable[[], Value]) -> Value:
+        """`store.memo` for this run. A user's code may change, so its results are not kept."""
+        kind = "model" if outside.is_outside(self.main.name) else "run"
+        files = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:16]
+        return replace(store, folder=store.folder / f"{kind}-{files}").memo(key, compute)
 
     def until_in(self, store: Store) -> int:
         """The last step that it was trained on, among the store's, which may be of any length."""

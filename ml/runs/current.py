@@ -53,4 +53,4 @@ def change(runs: Path, run: str, was: str | None, by: str) -> None:
 
 def publish(graph: Graph, runs: Path, saved: Sequence[str]) -> None:
     """Tell the graph which run is current, for the saved query `alerts`."""
-    graph.write("scores/current_run", run=name(runs, saved))
+    graph.scores_only(lambda query: query("scores/current_run", run=name(runs, saved)))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cypher import context
+from cypher.citations import joined
 from cypher.graph import Graph
 from cypher.support.threads import each_step
 from ml import export
@@ -40,7 +41,7 @@ def scored(graph: Graph, store: Store, run: Run, hashes: list[str]) -> list[pd.D
         rows = with_open_alerts(rows, store, run)
         alerts = rows.index[rows["alert"]]
         words = evidence(run, found, batch, alerts.tolist()).for_alerts()
-        frames.append(rows.assign(reasons=pd.Series(map("; ".join, words), alerts, object)))
+        frames.append(rows.assign(reasons=pd.Series(map(joined, words), alerts, object)))
     return frames
 
 
@@ -64,7 +65,7 @@ def written(
     )
 
     def write(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        return graph.atomically(lambda query: nodes.write_within_budget(query, run, rows))
+        return graph.scores_only(lambda query: nodes.write_within_budget(query, run, rows))
 
     with closing(each_step(write, frames, threads=1)) as results:
         yield from results

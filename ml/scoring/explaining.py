@@ -125,8 +125,9 @@ def to_shap(values: ShapValues) -> shap.Explanation:
 def sample_shap(graph: Graph, store: Store, run: Run, workers: Workers | None = None) -> ShapValues:
     """The SHAP values of a seeded sample of the steps after training."""
 
+    run.check(graph, store)
+
     def compute() -> ShapValues:
-        run.check(graph, store)
         steps = unseen_steps(store, run)
         steps = steps[:: -(-len(steps) // SAMPLED_STEPS)]
         source = store.sampled() if run.main.on_arrival and store.too_large(steps) else store
@@ -142,7 +143,7 @@ def sample_shap(graph: Graph, store: Store, run: Run, workers: Workers | None = 
             ]
         )
 
-    return store.memo(f"shap-sample-{run.name}", compute)
+    return run.memo(store, "shap-sample", compute)
 
 
 def shap_of(graph: Graph, store: Store, run: Run, transactions: Sequence[str]) -> ShapValues:

@@ -26,10 +26,10 @@ def scored(store: Store, run: Run, step: int, fitted: FittedModel | None = None)
     A transaction that lacks the context that the run was trained with has NaN for its score.
     """
     fitted, txs = fitted or run.main, store.txs(step)
-    key = f"scores-{run.name}-{fitted.stem}-{step}"
+    key = f"scores-{fitted.stem}-{step}"
     scores = np.empty(0)
     if len(txs):  # a step may hold nothing but context
-        scores = store.memo(key, lambda: fitting.score(run.model(fitted), store, step))
+        scores = run.memo(store, key, lambda: fitting.score(run.model(fitted), store, step))
     scores = np.where(has_context(txs, run.manifest.context), scores, np.nan)
     ranking = {"rank": ranks(scores), "ranked": np.isfinite(scores).sum()}
     return txs.assign(step=step, score=scores, **ranking, alert=fitted.rule.alerts(scores))

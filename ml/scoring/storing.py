@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TypedDict
@@ -11,11 +11,13 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
+from cypher.citations import joined
 from cypher.dates import bounds
 from cypher.errors import ChangedGraphError, TxsiftError
 from cypher.graph import Graph
 from cypher.graph import Run as Query
 from cypher.support.sql import scratch_database
+from cypher.support.threads import each_step
 from ml.outputs import check_file
 from ml.runs import Run, current, saved_runs
 from ml.scoring import arrivals, nodes
@@ -82,7 +84,7 @@ def score(
         if summary["without_context"] and not summary["transactions"]:
             raise TxsiftError(lacking_context(run, summary["without_context"]))
         if run.main.on_arrival:
-            graph.write("scores/in_hindsight", steps=list(steps), hindsight=None)
+            graph.scores_only(lambda q: q("scores/in_hindsight", steps=list(steps), hindsight=None))
         if table and out:
             table.write(out)
     summary["warnings"] += score_warnings(graph, store, run, steps)
@@ -173,9 +175,14 @@ def _whole_steps(
             query("scores/in_hindsight", steps=[step], hindsight=True)
 
     scored_steps = workers.map(partial(_with_reasons, store, run, filling), steps, "Scoring")
-    for step, rows in zip(steps, scored_steps, strict=True):
-        graph.atomically(partial(write, step, rows))
-        yield rows, []
+
+    def commit(scored_step: tuple[int, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
+        graph.scores_only(partial(write, *scored_step))
+        return scored_step[1], []
+
+    # Neo4j writes one step while the next is scored.
+    with closing(each_step(commit, zip(steps, scored_steps, strict=True), threads=1)) as results:
+        yield from results
 
 
 def _with_reasons(
@@ -184,8 +191,12 @@ def _with_reasons(
     rows = with_open_alerts(scored(store, run, step), store, run)
     rows["alert"] &= step != filling
     alerts = np.flatnonzero(rows["alert"])
+
+    def reasons() -> list[str]:
+        evidence = Evidence.in_step(store, run, step, alerts, explained(store, run, step, alerts))
+        return [joined(top) for top in evidence.for_alerts()]
+
     words = np.full(len(rows), None, object)
     if len(alerts):
-        evidence = Evidence.in_step(store, run, step, alerts, explained(store, run, step, alerts))
-        words[alerts] = ["; ".join(top) for top in evidence.for_alerts()]
+        words[alerts] = run.memo(store, f"reasons-{step}", reasons)
     return rows.assign(reasons=words)

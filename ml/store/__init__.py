@@ -1,7 +1,7 @@
 """A command's steps on scratch disk: each is exported and featurised once, and read when needed."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -19,6 +19,7 @@ from cypher.investigate.tag_labels import TagLabel, tagged_senders
 from ml import export
 from ml.features.named import loaded_features
 from ml.splits.label_history import LabelHistory
+from ml.store.cache import reusing
 from ml.store.steps import Steps, read, write
 from ml.store.workers import Workers
 from ml.subgraph import UNKNOWN, Subgraph
@@ -168,9 +169,17 @@ def _export_arrivals(store: Store, graph: Graph, step: int) -> None:
 
 
 @contextmanager
-def open_store(graph: Graph, scratch: Path | None = None, scope: str = "all") -> Iterator[Store]:
-    """An empty store in a temporary folder under `scratch`."""
+def open_store(
+    graph: Graph, scratch: Path | None = None, scope: str = "all", kept: Path | None = None
+) -> Iterator[Store]:
+    """A store in a temporary folder under `scratch`.
+
+    It starts with what the last one left in `kept`, a folder for this scope, unless the graph has
+    changed since.
+    """
     if scratch is not None:
         scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="steps-", dir=scratch) as folder:
-        yield Store.of(graph, Path(folder), scope)
+        store = Store.of(graph, Path(folder), scope)
+        with reusing(graph, store.digests, store.folder, kept) if kept else nullcontext():
+            yield store

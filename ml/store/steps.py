@@ -20,7 +20,7 @@ from ml.subgraph import Subgraph
 class Steps:
     """Holds no data itself, so it can be sent to a worker that shares its folders.
 
-    The files are pickles, which is safe because only this command's own processes write them.
+    The files are pickles, which is safe because only txsift on this machine writes them.
     """
 
     folder: Path  # for memos and other scratch files

@@ -3,10 +3,12 @@
 // `txsift audit`, it counts unlabelled transactions too.
 WITH null AS cut  // cut: the last training step; by default 70% of the steps, which is 34 on Elliptic
 WITH cut, COLLECT { MATCH (s:TxsiftStep) RETURN s.step ORDER BY s.step } AS steps
-WITH coalesce(cut, steps[size(steps) * 7 / 10 - 1]) AS cut
-// Each such address has exactly one NEXT edge that crosses the cut.
+WITH coalesce(cut, steps[size(steps) * 7 / 10 - 1]) AS cut, steps
+// Each such address has exactly one node after the cut whose previous node is before it.
+UNWIND [step IN steps WHERE step > cut] AS step
+MATCH (first:Add {step: step}) USING INDEX first:Add(step, idle)
+WHERE first.idle >= step - cut
 MATCH (last)-[next:NEXT]->(first)
-WHERE last.step <= cut < first.step
 WITH cut, last, next, first
 ORDER BY COUNT { (last)-[:IN|OUT]-() } * COUNT { (first)-[:IN|OUT]-() } DESC, last.address
 LIMIT 20  // limit: how many to list

@@ -18,7 +18,8 @@ from etl.files.sheets import Column
 from etl.files.tags import published
 from etl.files.tags import tables as plain
 from etl.files.tags.record import Record
-from etl.tables import TAGS, FileReport, Tables, counted
+from etl.load_result import FileReport, counted
+from etl.tables import TAGS, Tables
 
 SUFFIXES = (".yaml", ".yml", ".xml")
 BATCH = 20_000

@@ -13,7 +13,7 @@ from etl.files.cells import is_hash, plain
 from etl.files.entries import Entry
 from etl.files.sheets import Sheet
 from etl.files.tags.record import Record
-from etl.tables import FileReport, counted
+from etl.load_result import FileReport, counted
 
 _HEADINGS = {
     "currency": "currency|coin|chain|blockchain|network|asset",

@@ -82,9 +82,13 @@ def varying_columns(examples: Sample) -> list[str]:
 
 
 def boost(
-    examples: Sample, settings: TreeSettings, seed: int, columns: list[str] | None = None
+    examples: Sample,
+    settings: TreeSettings,
+    seed: int,
+    columns: list[str] | None = None,
+    rough: bool = False,
 ) -> BoostedTrees:
-    """On one thread. By default it uses the columns that vary."""
+    """On one thread. By default it uses the columns that vary. `rough` bins are quicker to find."""
     labels = examples.rows["label"].to_numpy()
     columns = varying_columns(examples) if columns is None else columns
     columns = columns or [examples.x.columns[0]]  # a constant column gives a constant score
@@ -98,6 +102,8 @@ def boost(
         "min_data_in_leaf": int(np.clip(len(labels) / 50, 2, 30)),
         "lambda_l2": float(np.clip(labels.sum() / 100, 1, 10)),
     }
+    if rough:
+        parameters["bin_construct_sample_cnt"] = 2000
     x = examples.x[columns].to_numpy(np.float32)
     data = lightgbm.Dataset(x, labels, weight=examples.weights())
     return BoostedTrees(lightgbm.train(parameters, data, settings.rounds), columns)

@@ -73,19 +73,21 @@ def fit_detector(
 
 
 def _ablate(first: Validated, train: Targets) -> Findings:
-    """Validation PR-AUC of the trees, and of the same trees without each group of features."""
+    """Validation PR-AUC of quickly fitted trees: on all features, and without each group."""
     log.info("Leaving out each group of features in turn")
     chosen, examples = first.chosen, first.chosen.examples(train)
     groups = {name: describe(name).group for name in first.trees.columns}
 
-    def without(group: str) -> Ablation:
+    def without(group: str | None) -> float:
         columns = [name for name in groups if groups[name] != group]
-        trees = boost(examples, chosen.settings, chosen.seed, columns)
-        return Ablation(group=group, pr_auc=_pr_auc(first.examples, trees))
+        trees = boost(examples, chosen.settings.fewer_rounds(4), chosen.seed, columns, rough=True)
+        return _pr_auc(first.examples, trees)
 
+    names = [*dict.fromkeys(groups.values())]
     with ThreadPoolExecutor(FITS_AT_ONCE) as pool:
-        rows = list(pool.map(without, dict.fromkeys(groups.values())))
-    return Findings(validation_pr_auc=_pr_auc(first.examples, first.trees), ablation=rows)
+        whole, *parts = pool.map(without, [None, *names])
+    rows = [Ablation(group=name, pr_auc=part) for name, part in zip(names, parts, strict=True)]
+    return Findings(validation_pr_auc=whole, ablation=rows)
 
 
 def _pr_auc(examples: Sample, model: Blend | BoostedTrees) -> float:

@@ -1,10 +1,8 @@
 """The result of a load, and the same in words."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import TypedDict
-
-from etl.load.deletions import in_words
-from etl.tables import FileReport, counted
 
 _TAKEN_FOR = {
     "labels": "labels",
@@ -18,6 +16,31 @@ _TAKEN_FOR = {
     "export": "transactions from the chain",
 }
 _NAMES_SHOWN = 8
+
+
+@dataclass
+class FileReport:
+    """What a file was taken for, and what became of each of its rows."""
+
+    file: str
+    kind: str = "export"
+    columns: dict[str, str] = field(default_factory=dict)  # heading: what it was used as
+    unused_columns: list[str] = field(default_factory=list)
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unplaced: int = 0  # its transaction is not in the graph
+    skipped: int = 0  # for a reason that `notes` gives
+    notes: list[str] = field(default_factory=list)
+
+    def skip(self, rows: int, reason: str) -> None:
+        if rows:
+            self.skipped += rows
+            self.notes.append(f"Skipped {counted(rows, 'row')}: {reason}.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class LoadResult(TypedDict):
@@ -48,6 +71,12 @@ def describe(result: LoadResult) -> Iterator[str]:
         yield f"The tags raise {counted(alerts, 'new alert')}; see `txsift query rule-alerts`."
     if result["dry_run"]:
         yield "This was a dry run: nothing was written."
+
+
+def in_words(counts: dict[str, int]) -> str:
+    nouns = {name: name.removesuffix("s") for name in counts} | {"values": "feature value"}
+    *most, last = (counted(n, nouns[name]) for name, n in counts.items() if n or name != "values")
+    return f"{', '.join(most)} and {last}"
 
 
 def _describe_file(report: FileReport) -> Iterator[str]:
