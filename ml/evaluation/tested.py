@@ -78,7 +78,7 @@ def _test_rows(
     for on_arrival in {one.on_arrival for one in fitted}:
         store.fill(workers, steps, on_arrival)
     tables: list[list[pd.DataFrame]] = [[] for _ in fitted]
-    found = workers.map(partial(_score, store, run, fitted), steps, "Testing")
+    found = run.scoring_on(workers).map(partial(_score, store, run, fitted), steps, "Testing")
     for step, results in zip(steps, found, strict=True):
         label = split.targets(store.txs(step), step, "test", unlabelled=unlabelled)
         for table, rows in zip(tables, results, strict=True):

@@ -1,6 +1,7 @@
 """Subgraphs and labels, read from the graph as it is now."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -112,8 +113,8 @@ def _subgraph(
 
     links = _frame(raw["flows"], {"tx": "int64", "parent_id": "str", "parent_step": "int64"})
     links = links.assign(tx=position[links["tx"]]).sort_values(["tx", "parent_id"])
-    inside = links[(links["parent_step"] == step) & links["parent_id"].isin(txs["id"])]
-    sources = pd.Index(txs["id"]).get_indexer(pd.Index(inside["parent_id"]))
+    sources = pd.Index(txs["id"]).get_indexer(pd.Index(links["parent_id"]))
+    inside = (links["parent_step"].to_numpy() == step) & (sources >= 0)
     return Subgraph(
         step=int(step),
         txs=txs.reset_index(drop=True),
@@ -121,7 +122,7 @@ def _subgraph(
         feature_names=names,
         adds=adds.reset_index(),
         edges=edges.sort_values(["tx", "add", "spends"], ignore_index=True),
-        flows=pd.DataFrame({"source": sources, "target": inside["tx"].to_numpy()}),
+        flows=pd.DataFrame({"source": sources[inside], "target": links["tx"].to_numpy()[inside]}),
         parents=links[links["parent_step"] < step].reset_index(drop=True),
     )
 
@@ -159,7 +160,8 @@ def _features(
     rows: list[list[float] | None], columns: list[str], names: tuple[str, ...]
 ) -> NDArray[np.float32]:
     blank = [np.nan] * len(columns)
-    stored = np.array([row or blank for row in rows]).reshape(len(rows), len(columns))
+    cells = chain.from_iterable(row or blank for row in rows)
+    stored = np.fromiter(cells, np.float64).reshape(len(rows), len(columns))
     limit = np.finfo(np.float32).max
     frame = pd.DataFrame(stored.clip(-limit, limit).astype(np.float32), columns=columns, copy=False)
     return frame.reindex(columns=list(names)).to_numpy(np.float32)

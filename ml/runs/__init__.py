@@ -10,6 +10,7 @@ MODEL.validation.parquet    its scores on validation, from before the refit
 import hashlib
 import json
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -34,7 +35,7 @@ from ml.options import TrainOptions
 from ml.runs import current, usual
 from ml.splits import Split
 from ml.store import Store
-from ml.store.workers import Workers
+from ml.store.workers import InProcess, Workers
 
 log = logging.getLogger(__name__)
 
@@ -153,7 +154,7 @@ class Run:
         self.require_named()
         seed = self.manifest.options.seed if fitted.seed is None else fitted.seed
         given = self.manifest.options.settings if outside.is_outside(fitted.name) else None
-        with _reading(self.folder):
+        with _reading(self.folder), _loading:
             folder = self.folder / fitted.stem
             return _load(folder, fitted.name, fitted.on_arrival, seed, json.dumps(given))
 
@@ -171,6 +172,12 @@ class Run:
     def fill(self, store: Store, workers: Workers, steps: Iterable[int]) -> None:
         """Read what its own model needs of these steps."""
         store.fill(workers, steps, self.main.on_arrival)
+
+    def scoring_on(self, workers: Workers) -> Workers:
+        """In this process, two steps at a time, unless a user's code would have to bear that."""
+        if isinstance(workers, InProcess) and not outside.is_outside(self.main.name):
+            return replace(workers, size=2)
+        return workers
 
     def memo[Value](self, store: Store, key: str, compute: Callable[[], Value]) -> Value:
         """`store.memo` for this run. A user's code may change, so its results are not kept."""
@@ -293,6 +300,9 @@ def checksums(folder: Path) -> dict[str, str]:
         path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in paths
     }
+
+
+_loading = threading.Lock()  # so that two threads do not each load a model
 
 
 @lru_cache(maxsize=4)

@@ -76,5 +76,4 @@ def _score(
 ) -> list[pd.DataFrame]:
     """Neo4j reads one batch while the one before it is scored."""
     score = partial(scored, graph, store, run)
-    run.model()  # once, not in each thread
     return [rows for found in each_step(score, batches, threads=2) for rows in found]

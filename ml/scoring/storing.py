@@ -174,7 +174,9 @@ def _whole_steps(
         if store.window_days:
             query("scores/in_hindsight", steps=[step], hindsight=True)
 
-    scored_steps = workers.map(partial(_with_reasons, store, run, filling), steps, "Scoring")
+    scored_steps = run.scoring_on(workers).map(
+        partial(_with_reasons, store, run, filling), steps, "Scoring"
+    )
 
     def commit(scored_step: tuple[int, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
         graph.scores_only(partial(write, *scored_step))

@@ -1,12 +1,15 @@
 """Where independent pieces of work run: in this process, or wherever the caller sends them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from tqdm import tqdm
 
 from cypher.graph import Graph
+from cypher.support.threads import each_step
 
 
 class Workers(Protocol):
@@ -28,7 +31,7 @@ class Workers(Protocol):
 
 @dataclass(frozen=True)
 class InProcess:
-    """Runs the jobs one after another, with a progress bar."""
+    """Runs the jobs in `size` threads, with a progress bar."""
 
     graph: Graph
     size: int = 1
@@ -36,5 +39,7 @@ class InProcess:
     def map[Item, Result](
         self, job: Callable[[Graph, Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
-        for item in tqdm(items, desc=description, disable=None, leave=False):
-            yield job(self.graph, item)
+        work = partial(job, self.graph)
+        results = each_step(work, items, self.size) if self.size > 1 else (work(i) for i in items)
+        with closing(results):
+            yield from tqdm(results, description, len(items), disable=None, leave=False)

@@ -94,7 +94,10 @@ class HindsightDetector(BuiltIn):
 
     def _offered(self, builder: InputBuilder, split: Split, delays: dict[int, int]) -> TrainingSet:
         """With the parts that were measured to help on such data. Validation may drop one."""
-        store, settings = builder.store, self.settings
+        store = builder.store
+        if store.feature_names and "extra_trees" not in self.settings.model_fields_set:
+            self.settings = self.settings.model_copy(update={"extra_trees": False})
+        settings = self.settings
         train = targets_of(store, split, "train")
         measured = count(train, ILLICIT) >= MEASURED_CASES and not split.positives_only
         network = settings.network
@@ -108,6 +111,7 @@ class HindsightDetector(BuiltIn):
             adapts=settings.adapt and measured and split.kind == "temporal",
             network_share=settings.network_share * network,
             ceiling=settings.unfamiliar * unfamiliar.applies(split, train),
+            ceiling_must_help=bool(store.feature_names),
         )
 
     def _inputs(self, store: Steps, step: int) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The labels that a saved model keeps, so that scoring reads no earlier step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from uuid import UUID, uuid4
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,18 @@ class LabelMemory:
     """The address labels of the last labelled steps."""
 
     by_step: dict[int, AddressLabels]
+    _key: UUID = field(default_factory=uuid4)
 
     @classmethod
     def of(cls, builder: InputBuilder) -> LabelMemory:
         return cls(builder.address_labels(builder.history.changes[-1]))
 
     def inputs(self, store: Steps, step: int) -> pd.DataFrame:
-        return inputs(store, step, label_features(store.subgraph(step), self._earlier(step)))
+        from_labels = store.memo(
+            f"from-labels-{step}-{self._key}",
+            lambda: label_features(store.subgraph(step), self._earlier(step)),
+        )
+        return inputs(store, step, from_labels)
 
     def addresses(self, store: Steps, step: int) -> NDArray[np.float32]:
         return address_inputs(store.subgraph(step), self._earlier(step))

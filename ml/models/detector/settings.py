@@ -35,7 +35,11 @@ class UnfamiliarSettings(Settings):
 
 
 class HindsightSettings(UnfamiliarSettings, TreeSettings):
-    extra_trees: bool = setting(True, "Try one random threshold for each column.", "true,false")
+    extra_trees: bool = setting(
+        True,
+        "Try one random threshold for each column; by default not if any is supplied.",
+        "true,false",
+    )
     adapt: bool = setting(True, "Follow the newest cases when older ones stop predicting them.")
     network: bool | None = setting(
         None, "Fit Flow-MAGNN too; none does so on data like that on which it was measured to help."
