@@ -149,10 +149,10 @@ class _Plan:
 
     def write_files(self, files: ImportFiles) -> tuple[set[int], Deletions]:
         """As `write`, for an empty graph."""
+        before = Content.read(self.graph.read, 0)
 
         def prepare(batch: Batch) -> tuple[NewStep, _Outcome]:
             new = arrivals.arrivals(self.tables, batch, dated=False)
-            before = Content.read(self.graph.read, batch.step)
             after = merge(before, new, self.options, dated=False)
             return NewStep.of(batch.step, after, new.digest()), _compare(before, after, new, True)
 

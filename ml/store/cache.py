@@ -19,6 +19,7 @@ from filelock import FileLock
 
 import cypher
 import ml
+from cypher.errors import GraphError
 from cypher.graph import Graph
 from cypher.support.files import whole
 
@@ -38,7 +39,7 @@ def reusing(graph: Graph, digests: dict[int, str], folder: Path, kept: Path) -> 
         shutil.rmtree(folder)
         folder.mkdir()
     yield
-    with suppress(OSError), lock:
+    with suppress(OSError, GraphError), lock:
         if graph.content_version() == version:
             with whole(kept / "new") as draft:
                 _link(folder, draft)
