@@ -1,6 +1,7 @@
 """python -m benchmarks [NAME ...] [--size small|full|tenfold ...]"""
 
 import argparse
+import signal
 import time
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +34,8 @@ def main() -> None:
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
 
+    # A program that was started in the background ignores Ctrl-C, and so would its children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     start, at_full_size = time.monotonic(), dict[str, Timing]()
     for size in options.size:
         with TemporaryDirectory(prefix="txsift-benchmark-", dir=options.keep) as scratch:

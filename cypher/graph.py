@@ -216,6 +216,15 @@ _RESUME = "Nothing is half-written: run the command again."
 
 @contextmanager
 def connect(uri: str, user: str, password: str, database: str | None = None) -> Iterator[Graph]:
+    with checked(uri, user, password, database) as graph:
+        graph.migrate()
+        graph.index_imported()
+        yield graph
+
+
+@contextmanager
+def checked(uri: str, user: str, password: str, database: str | None = None) -> Iterator[Graph]:
+    """A connection to a graph that may yet need its migration or its indexes."""
     wrong = "The Neo4j address must look like bolt://host:7687, with no user or password in it."
     if not uri.lower().startswith(("bolt", "neo4j")):  # such as Browser's address
         raise GraphError(wrong)
@@ -239,8 +248,6 @@ def connect(uri: str, user: str, password: str, database: str | None = None) -> 
             raise GraphError(f"No Neo4j answers at {uri}; check that it is running.") from error
         graph = Graph(driver, database)
         graph.check()
-        graph.migrate()
-        graph.index_imported()
         yield graph
 
 

@@ -138,10 +138,10 @@ def _refuses_queries(server: Neo4jProcess, home: Path) -> bool:
     """After a failed write, as on a full disk, Neo4j refuses all queries until it is restarted."""
     from neo4j.exceptions import DatabaseError
 
-    from cypher.graph import connect
+    from cypher.graph import checked
 
     try:
-        with connect(server.uri, "neo4j", process.password_file(home).read_text("utf-8")):
+        with checked(server.uri, "neo4j", process.password_file(home).read_text("utf-8")):
             return False
     except GraphError as error:
         return isinstance(error.__cause__, DatabaseError)
