@@ -3,12 +3,13 @@
 import os
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cypher.errors import GraphError
 from cypher.server import java
 from cypher.server.classes import prepared
-from cypher.server.process import exhausted_resource
+from cypher.server.process import full_disk
 from cypher.support.files import whole
 
 _MEMORY = ("-Xmn200m", "-Xmx2g", "-XX:+UseParallelGC")
@@ -28,17 +29,25 @@ def import_files(
     files += [f"--relationships=./{file.name}" for file in edges]
     with whole(home / "data") as draft:
         tool = [java.ADMIN, "database", "import", "full", *_OPTIONS, *files, "--", "neo4j"]
-        done = subprocess.run(
+        with subprocess.Popen(
             java.command(*prepared(mirror), *_MEMORY, *tool),
             cwd=folder,
             env=java.environment(draft.parent),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        if done.returncode:
-            said = " ".join((done.stderr or done.stdout).split())[:300]
-            raise GraphError(
-                exhausted_resource(home)
-                or f"Neo4j's importer failed, and nothing is loaded: {said}"
-            )
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        ) as importer:
+            try:
+                said = _errors_of(importer, home)
+            finally:
+                importer.kill()
+        if importer.returncode:
+            cause = f"Neo4j's importer failed, and nothing is loaded: {said[-400:]}"
+            raise GraphError(full_disk(home) or cause)
+
+
+def _errors_of(importer: subprocess.Popen[bytes], home: Path) -> str:
+    """Waits for its end. On a full disk it would try to write for ever."""
+    while not full_disk(home):
+        with suppress(subprocess.TimeoutExpired):
+            return " ".join(importer.communicate(timeout=0.5)[1].decode(errors="replace").split())
+    return ""

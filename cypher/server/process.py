@@ -165,10 +165,16 @@ def await_ready(home: Path) -> None:
         time.sleep(0.05)
 
 
-def exhausted_resource(home: Path) -> str | None:
-    """A message if the server ran out of disk or memory. The driver's error does not say so."""
+def full_disk(home: Path) -> str | None:
     if shutil.disk_usage(home).free < 64 * 2**20:
         return f"The disk that holds {home} is full. Free some space, and run the command again."
+    return None
+
+
+def exhausted_resource(home: Path) -> str | None:
+    """A message if the server ran out of disk or memory. The driver's error does not say so."""
+    if message := full_disk(home):
+        return message
     console = home / "logs" / "console.log"
     if console.exists() and "OutOfMemoryError" in console.read_text("utf-8", "replace"):
         return "Neo4j ran out of memory. Raise TXSIFT_HEAP_MB, and run the command again."
