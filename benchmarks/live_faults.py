@@ -27,12 +27,19 @@ IN_FOLLOW = ("load/edges", "wallets/merge", "rules/write", "scores/write", "scor
 
 
 def run(data: Data) -> Iterator[Row]:
+    yield from _migration(data)
+    yield from _dated(data)
+
+
+def _migration(data: Data) -> Iterator[Row]:
     with tarfile.open(ROOT / "tests" / "data" / "format-1.tar.zst") as archive:
         archive.extractall(released := data.new_folder())
     with fillable_workspace(data) as struck:
         shutil.copytree(released / "workspace", struck, dirs_exist_ok=True)
         yield from _both(released / "workspace", struck, ["stats"], ["labels/migrate"], 2)
 
+
+def _dated(data: Data) -> Iterator[Row]:
     txs, folder, undisturbed = chain(data.seed, 12, 250), data.new_folder(), data.new_folder()
     blocks = [list(some) for some in batched(txs[LOADED:], PER_BLOCK, strict=False)]
     for number, block in enumerate(blocks, 1):

@@ -20,7 +20,7 @@ def small_disk(folder, megabytes):
 def leave_free(disk, megabytes):
     """Resize a small disk, which is quicker than filling it."""
     while True:  # it fails if another process has written more in the meantime
-        size = shutil.disk_usage(disk).used + megabytes * 2**20
+        size = shutil.disk_usage(disk).used + megabytes * 2**20 or 1  # 0 would lift the limit
         resize = ["mount", "-t", "tmpfs", "-o", f"remount,size={size}", "tmpfs", disk]
         if not subprocess.run(resize, capture_output=True).returncode:
             return
