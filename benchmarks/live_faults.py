@@ -23,7 +23,7 @@ from tests.etl.explorer import Explorer
 from tests.processes import ROOT
 
 LOADED, PER_BLOCK = 1500, 40
-IN_FOLLOW = ("load/edges", "wallets/merge", "rules/write", "scores/write", "scores/issued")
+IN_FOLLOW = ("wallets/merge", "scores/write", "scores/issued")
 
 
 def run(data: Data) -> Iterator[Row]:
