@@ -71,8 +71,8 @@ def strike(workspace: Path, arguments: Sequence[object], query: str, nth: int, f
             row = inject(workspace, process, fault, log, relay.cut)
     if fault == FULL:  # as its message says to do
         release(home)
-    shown = " ".join(str(word) for word in arguments[:2] if not isinstance(word, Path))
-    return Row(f"`{shown.split(' --')[0]}` in {query}, after {fault}", row.ours, note=row.note)
+    shown = " ".join(map(str, arguments[: 1 + (arguments[0] == "ml")]))
+    return Row(f"`{shown}` in {query}, after {fault}", row.ours, note=row.note)
 
 
 def inject(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -159,7 +160,7 @@ def _beside_baselines[Result](
     thread = ThreadPoolExecutor(1)
     try:
         others = {
-            at: thread.submit(fit, choice)
+            at: thread.submit(copy_context().run, fit, choice)  # so that a flow gets its log
             for at, choice in enumerate(choices)
             if choice.name != choices[0].name
         }

@@ -38,10 +38,8 @@ def load(settings: Settings, paths: Sequence[Path], options: LoadOptions) -> Loa
         result, digests = _imported(settings, tables, options) or (None, None)
         graph = held.enter_context(open_graph(settings))
         with nullcontext() if options.dry_run else graph.writer():
-            if result is None:
+            if result is None or graph.digests() != digests:  # it has changed since the import
                 result = etl.load.load(graph, tables, options)
-            elif graph.digests() != digests:  # another command has written since the import
-                return result
             last_load.remember(settings, graph, request, result)
         return result
 
