@@ -23,6 +23,7 @@ from tests.etl.explorer import Explorer
 from tests.processes import ROOT
 
 LOADED, PER_BLOCK = 1500, 40
+AT_ONE_TIME = "MATCH (review:TxsiftReview) SET review.time = $time"
 IN_FOLLOW = ("wallets/merge", "scores/write", "scores/issued")
 
 
@@ -62,6 +63,7 @@ def _dated(data: Data) -> Iterator[Row]:
             for workspace in (undisturbed, struck):  # as the desk leaves a verdict
                 with open_graph(settings_of(workspace)) as graph:
                     reviews.add(graph, blocks[0][0].hash, "illicit", "benchmark", None, None)
+                    graph.driver.execute_query(AT_ONE_TIME, time=blocks[-1][0].time)
             label = ["label", blocks[0][0].hash]
             yield from _both(undisturbed, struck, label, ["labels/write", "reviews/done"], 1)
         finally:

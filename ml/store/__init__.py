@@ -84,13 +84,13 @@ class Store(Steps):
 
     def fill(self, workers: Workers, steps: Iterable[int], on_arrival: bool = False) -> None:
         """Export and featurise those of `steps` that are not here yet: whole, or as arrivals."""
-        last_file = "arrivals" if on_arrival else "named"
+        steps, last_file = list(steps), "arrivals" if on_arrival else "named"
         missing = [step for step in steps if not (self.exported / f"{last_file}-{step}").exists()]
         if on_arrival:
             for _ in workers.map(partial(_export_arrivals, self), missing, "Reading steps"):
                 pass
             return
-        self.require_whole(missing)
+        self.require_whole(steps)
         size = min(len(missing) // 5 + 1, 10)  # within a job, the next step is prefetched
         jobs = [missing[start : start + size] for start in range(0, len(missing), size)]
         for _ in workers.map(partial(_export, self), jobs, "Reading steps"):
