@@ -43,7 +43,7 @@ def validate(
     fit = offered.fit(train)
     inputs = {s: offered.inputs(fit, s, s - delay if delay else max(train)) for s in val}
     examples = sample(val, inputs.__getitem__, offered.seed, offered.settings.recent_cases)
-    blend, stacking = replace(fit.blend, not_licit=None), None
+    blend, stacking = replace(fit.blend, not_licit=None, ceiling=0), None
     if blend.network_share:
         alone = replace(blend, network_share=0)
         with_it, without = _pr_auc(examples, blend), _pr_auc(examples, alone)

@@ -84,6 +84,20 @@ def test_validation_is_ranked_without_its_labels(graph, store, kind):
 
 
 @pytest.mark.parametrize("helps", [True, False])
+def test_with_supplied_columns_unfamiliarity_counts_only_if_it_helps(
+    graph, store, monkeypatch, helps
+):
+    def skill(examples, blend):
+        return float((getattr(blend, "not_licit", None) is not None) == helps)
+
+    monkeypatch.setattr("ml.models.detector.fitting._pr_auc", skill)
+    detector, _ = fitted(store, splits.temporal(export.labels(graph), 6))
+
+    assert (detector.blend.not_licit is not None, detector.blend.ceiling > 0) == (helps, helps)
+    assert not detector.settings.extra_trees
+
+
+@pytest.mark.parametrize("helps", [True, False])
 def test_the_network_is_part_of_the_score_only_if_it_helps(graph, tmp_path, monkeypatch, helps):
     random = np.random.default_rng(0)
     ids = [f"t{n}" for n in range(600)]

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import auc, precision_recall_fscore_support
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,6 +14,7 @@ from sklearn.svm import LinearSVC
 from cypher import counts
 from cypher.errors import TxsiftError
 from etl.simulate import simulate_export
+from ml.classifiers import CLASSIFIERS
 from ml.encoders import EMBEDDING_WIDTH, ENCODERS
 from ml.features import AGGREGATED, LOCAL, NAMED
 from ml.reproduce import hbtbd
@@ -43,11 +43,10 @@ def test_one_command_makes_every_table_and_figure(txsift, graph, tmp_path, train
     assert scores.notna().all(axis=None)
 
     (x, y, _), (later, truth, _) = known.rows(1, 4, True), known.rows(5, 6, True)
-    for name, model in {
-        "forest": RandomForestClassifier(50, max_features=5, random_state=0),
-        "SVM": make_pipeline(StandardScaler(), LinearSVC(C=1)),
+    for name, found in {
+        "forest": CLASSIFIERS["small-forest"].fit(x, y, seed=0).score(later) > 0.5 + 1e-9,
+        "SVM": make_pipeline(StandardScaler(), LinearSVC(C=1)).fit(x, y).predict(later),
     }.items():
-        found = model.fit(x, y).predict(later)
         expected = precision_recall_fscore_support(truth, found, average="binary")[:3]
         assert scores.loc[(name, "none", "LF"), RATES].tolist() == pytest.approx(expected)
     assert set(tables["fits"]["inside_test_cases"]) == {np.ceil(0.3 * len(truth))}
