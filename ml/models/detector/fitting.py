@@ -53,7 +53,7 @@ def validate(
         plain = np.concatenate([blend.log_odds(inputs[step]) for step in val])
         ceiling = unfamiliar.choose_ceiling(offered.ceiling, plain, np.concatenate([*val.values()]))
         raised = replace(blend, not_licit=fit.blend.not_licit, ceiling=ceiling)
-        if not offered.ceiling_must_help or _pr_auc(examples, raised) > _pr_auc(examples, blend):
+        if not offered.checks_ceiling or _pr_auc(examples, raised) >= _pr_auc(examples, blend):
             blend = raised
     chosen = replace(offered, network_share=blend.network_share, ceiling=blend.ceiling)
     log_odds = {step: blend.log_odds(inputs[step]) for step in val}

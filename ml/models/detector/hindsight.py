@@ -111,7 +111,7 @@ class HindsightDetector(BuiltIn):
             adapts=settings.adapt and measured and split.kind == "temporal",
             network_share=settings.network_share * network,
             ceiling=settings.unfamiliar * unfamiliar.applies(split, train),
-            ceiling_must_help=bool(store.feature_names),
+            checks_ceiling=bool(store.feature_names),
         )
 
     def _inputs(self, store: Steps, step: int) -> pd.DataFrame:

@@ -37,7 +37,7 @@ class TrainingSet:
     adapts: bool = False
     network_share: float = 0
     ceiling: float = 0
-    ceiling_must_help: bool = False  # on validation
+    checks_ceiling: bool = False  # drop it if it lowers PR-AUC on validation
 
     def examples(self, targets: Targets) -> Sample:
         def inputs(step: int) -> pd.DataFrame:

@@ -84,7 +84,7 @@ def test_validation_is_ranked_without_its_labels(graph, store, kind):
 
 
 @pytest.mark.parametrize("helps", [True, False])
-def test_with_supplied_columns_unfamiliarity_counts_only_if_it_helps(
+def test_with_supplied_columns_unfamiliarity_is_dropped_if_it_harms(
     graph, store, monkeypatch, helps
 ):
     def skill(examples, blend):
