@@ -30,6 +30,7 @@ def label(
     """Record a decision on a transaction, or show the history of its label."""
     import getpass
 
+    from cypher.dates import moment
     from etl.files.cells import key_of
     from etl.load.labelling import Decision, decide, history
     from flows.workspace import open_with_verdicts
@@ -44,8 +45,6 @@ def label(
             )
             decide(graph, [key], decision, context.obj.scratch)
         records = history(graph, key)
-    from cypher.dates import moment
-
     holds = next((record.label for record in records if record.state == "holds"), None)
     if as_json:
         print_json({"id": key, "label": holds, "history": list(map(asdict, records))})

@@ -24,7 +24,7 @@ class LabelMemory:
     """The address labels of the last labelled steps."""
 
     by_step: dict[int, AddressLabels]
-    _key: UUID = field(default_factory=uuid4)
+    _key: UUID = field(default_factory=uuid4, init=False)  # so that a changed copy gets a new one
 
     @classmethod
     def of(cls, builder: InputBuilder) -> LabelMemory:
