@@ -12,7 +12,11 @@ from cypher.server.classes import prepared
 from cypher.server.process import full_disk
 from cypher.support.files import whole
 
-_MEMORY = ("-Xmn200m", "-Xmx2g", "-XX:+UseParallelGC")
+_FLAGS = (
+    *("-Xmn200m", "-Xmx2g", "-XX:+UseSerialGC"),
+    # By default the JIT compiler takes more of the CPU than the import does.
+    *("-XX:FreqInlineSize=50", "-XX:InlineSmallCode=500", "-XX:MaxInlineLevel=5"),
+)
 _OPTIONS = ("--input-type=parquet", "--id-type=actual", "--max-off-heap-memory=2g")
 
 
@@ -30,7 +34,7 @@ def import_files(
     with whole(home / "data") as draft:
         tool = [java.ADMIN, "database", "import", "full", *_OPTIONS, *files, "--", "neo4j"]
         with subprocess.Popen(
-            java.command(*prepared(mirror), *_MEMORY, *tool),
+            java.command(*prepared(mirror), *_FLAGS, *tool),
             cwd=folder,
             env=java.environment(draft.parent),
             stdout=subprocess.DEVNULL,

@@ -1,6 +1,6 @@
 """One batch's rows out of the placed tables."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 import pandas as pd
@@ -127,5 +127,13 @@ def _coins(sql: duckdb.DuckDBPyConnection, batch: Batch) -> pd.DataFrame:
 
 def _frame(sql: duckdb.DuckDBPyConnection, select: str, batch: Batch) -> pd.DataFrame:
     rows = sql.sql(select, params=list(batch)).to_arrow_table()
-    frame: pd.DataFrame = rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-    return frame.astype(dict.fromkeys(frame.select_dtypes("str"), object))
+    return pd.DataFrame({name: _series(rows[name]) for name in rows.column_names}, copy=False)
+
+
+def _series(cells: pa.ChunkedArray) -> pd.Series[Any]:
+    """Text as objects, and integers that may be missing."""
+    if cells.type == pa.int64():
+        missing = cells.is_null().to_numpy()
+        return pd.Series(pd.arrays.IntegerArray(cells.fill_null(0).to_numpy(), missing, copy=True))
+    values = cells.to_numpy()
+    return pd.Series(values, dtype=values.dtype)

@@ -169,7 +169,8 @@ def _address_lists(content: Content, new: Arrivals, options: LoadOptions) -> Con
     edges, scraped = content.edges, content.txs.index[content.txs["time"].notna()]
     for table, spends in (("inputs", True), ("outputs", False)):
         if (listed := new.tables.get(table)) is not None:
-            listed = listed[~listed["id"].isin(scraped)].assign(spends=spends, value=None)
+            unknown = pd.Series(index=listed.index[:0], dtype="Int64")
+            listed = listed.assign(spends=spends, value=unknown)[~listed["id"].isin(scraped)]
             side, others = (edges[edges["spends"] == kind] for kind in (spends, not spends))
             overlaps = len(beyond(listed, side[EDGE_KEY])) < len(listed)
             if _is_whole(table, overlaps, new, options):

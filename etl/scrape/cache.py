@@ -7,7 +7,7 @@ of a URL or header is stored.
 import sqlite3
 import threading
 import zlib
-from collections.abc import Generator, Sequence, Set
+from collections.abc import Generator, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -27,7 +27,7 @@ FILE = "replies-1.sqlite"  # 1 is the format's version
 
 
 class ReplyCache:
-    """Safe to share between threads. Each reply is committed as it comes."""
+    """Safe to share between threads. The replies to one request are committed as they come."""
 
     def __init__(self, folder: Path) -> None:
         stages = [
@@ -58,20 +58,19 @@ class ReplyCache:
         self._cache.responses.bulk_delete(gone)  # type: ignore[no-untyped-call]
         self.keys.difference_update(gone)
 
-    def store(self, key: str, content: bytes, is_final: bool = True) -> None:
-        """A reply that may still change is kept only until this cache is closed."""
-        reply = CachedResponse(
-            content=content, status_code=200, url=key, created_at=datetime.now(UTC)
-        )
-        if not is_final:
-            self._changing[key] = reply
+    def store(self, final: Mapping[str, bytes], changing: Mapping[str, bytes]) -> None:
+        """Replies by key. Those that may still change are kept only until this cache is closed."""
+        self._changing |= {key: _response(key, content) for key, content in changing.items()}
+        if not final:
             return
+        responses = self._cache.responses
         with self._lock:
-            self._cache.responses[key] = reply
-            # requests-cache hides a failed write, and days of requests would be wasted.
-            if key not in self._cache.responses:
+            with responses.connection(commit=True):
+                responses.update({key: _response(key, content) for key, content in final.items()})
+            # requests-cache hides a failed commit, and days of requests would be wasted.
+            if min(final) not in responses:
                 raise ScrapeError(f"Cannot write to {self.path}; check that its disk is not full")
-            self.keys.add(key)
+            self.keys.update(final)
 
     def drop_changing(self) -> None:
         self._changing.clear()
@@ -95,3 +94,7 @@ class ReplyCache:
             else:
                 unread.append(name)
         return unread
+
+
+def _response(key: str, content: bytes) -> CachedResponse:
+    return CachedResponse(content=content, status_code=200, url=key, created_at=datetime.now(UTC))

@@ -94,14 +94,7 @@ class _Downloader:
             replies = self.resource.request(self.client, batch)
         except Failure as failure:
             replies = [failure] * len(batch)
-        failures = {}
-        for name, reply in zip(batch, replies, strict=True):
-            if (
-                problem := reply
-                if isinstance(reply, Failure)
-                else self._cache_if_valid(name, reply)
-            ):
-                failures[name] = problem
+        failures = self._cache_valid(dict(zip(batch, replies, strict=True)))
         faults = [failure for failure in failures.values() if not isinstance(failure, NotFound)]
         with self.lock:
             self.result.fetched += len(batch) - len(failures)
@@ -111,13 +104,19 @@ class _Downloader:
             if self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                 raise _too_many_failures(self.client.server, faults[-1])
 
-    def _cache_if_valid(self, name: str, reply: bytes) -> Failure | None:
-        try:
-            row = self.resource.read(name, reply)
-        except Failure as failure:
-            return failure
-        self.cache.store(self.resource.key(name), reply, self.resource.is_final(name, row))
-        return None
+    def _cache_valid(self, replies: dict[str, bytes | Failure]) -> dict[str, Failure]:
+        """Returns the others."""
+        failures, final, changing = {}, dict[str, bytes](), dict[str, bytes]()
+        for name, reply in replies.items():
+            try:
+                if isinstance(reply, Failure):
+                    raise reply
+                is_final = self.resource.is_final(name, self.resource.read(name, reply))
+                (final if is_final else changing)[self.resource.key(name)] = reply
+            except Failure as failure:
+                failures[name] = failure
+        self.cache.store(final, changing)
+        return failures
 
 
 def _too_many_failures(server: Server, last: Failure) -> ScrapeError:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from cypher.errors import InputError
+from cypher.support.threads import each_step
 from etl import chain
 from etl.files.entries import Entry
 from etl.files.exports import columns, records
@@ -53,8 +54,8 @@ _decode_identity = msgspec.json.Decoder(_Identity).decode
 
 
 def batches(entry: Entry, only: HashFilter | None) -> Iterator[pa.Table]:
-    for chunk in _chunks(entry, only):
-        fast = _as_columns(chunk)
+    converted = each_step(lambda chunk: (chunk, _as_columns(chunk)), _chunks(entry, only), 2)
+    for chunk, fast in converted:
         yield from chain.batches(_one_by_one(entry, chunk)) if fast is None else [fast]
 
 

@@ -329,7 +329,7 @@ def test_the_totals_of_any_real_history_are_accepted(history, data):
 def test_a_cached_reply_that_is_now_refused_is_fetched_again(totals, site, tmp_path):
     site.addresses["1A"] = changed_totals({"funded_txo_sum": 600}, electrum=True)
     with closing(ReplyCache(tmp_path)) as cache:
-        cache.store("esplora/address/1A", site.addresses["1A"])
+        cache.store({"esplora/address/1A": site.addresses["1A"]}, {})
     refused = totals("1A")
     assert (refused.rows, refused.cached, refused.failed) == ([], 0, 1)
     assert "Electrum server" in refused.listed
@@ -541,7 +541,7 @@ def test_a_cache_that_is_full_or_damaged(scrape, tmp_path):
     with closing(ReplyCache(tmp_path)) as cache, cache._cache.responses.connection() as sql:
         sql.execute("PRAGMA max_page_count = 1")
         with pytest.raises(ScrapeError, match="disk is not full"):
-            cache.store("k", os.urandom(2**16))
+            cache.store({"k": os.urandom(2**16)}, {})
     cache.path.write_bytes(b"not a database" * 100)
     with pytest.raises(ScrapeError, match="move it away"):
         scrape()
