@@ -14,6 +14,7 @@ from cypher import HOPS
 from cypher.dates import DAY
 from cypher.derive.addresses import BUSY
 from cypher.graph import Graph
+from cypher.support.words import counted
 
 PARENTS = 4  # of one transaction; it takes those with the lowest hashes
 PAST_EDGES = 20  # of one address
@@ -32,7 +33,7 @@ class Depth(NamedTuple):
     def __str__(self) -> str:
         if self.blocks:
             return "whole blocks"
-        parents = f"{self.hops} hop{'s' * (self.hops != 1)} of parents"
+        parents = f"{counted(self.hops, 'hop')} of parents"
         return parents + " and the addresses' past" * self.history
 
 

@@ -11,6 +11,11 @@ EPOCH = date(1970, 1, 1)
 DAY = 86_400  # seconds
 
 
+def is_number(text: str) -> bool:
+    """Whether a user means a step's or a block's number by it, and not a date such as 20240501."""
+    return text.isdecimal() and len(text) != len("YYYYMMDD")
+
+
 def step_on(text: str, window_days: int) -> int:
     """The step that holds a date, which may be in any unambiguous format."""
     try:

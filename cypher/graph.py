@@ -12,7 +12,7 @@ from typing import Any
 import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
-from cypher.dates import step_on
+from cypher.dates import is_number, step_on
 from cypher.errors import GraphError, TxsiftError
 from cypher.lock import Lock
 from cypher.queries import query
@@ -68,11 +68,11 @@ class Graph:
         None if it cannot be told, as while another command is writing.
         """
         before = self.version()
-        [found] = self.read("graph/score_commits")
+        [found] = self.read("graph/identity")
         parts = _BOOKMARK.fullmatch(b64decode(min(before, default="").partition(":")[2] + "=="))
         if len(before) != 1 or not parts or self.version() != before:
             return None
-        return f"{found['database']}-{int.from_bytes(parts[1] or parts[2]) - found['commits']}"
+        return f"{found['id']}-{int.from_bytes(parts[1] or parts[2]) - found['score_commits']}"
 
     def scores_only[Result](self, work: Callable[[Run], Result]) -> Result:
         """`atomically`, for work that changes nothing that a model reads."""
@@ -139,8 +139,8 @@ class Graph:
             raise GraphError(f"This graph has format {found['format']}; upgrade txsift to open it.")
         return found["format"] is not None
 
-    def migrate(self) -> None:
-        """Bring a graph of format 1 to this one, or finish doing so after a crash."""
+    def prepare(self) -> None:
+        """Migrate a graph of format 1, and index one that was imported. Either may be resumed."""
         [found] = self.read("graph/marker")
         if found["format"] == 1 or found["migrating"]:
             with self.writer():
@@ -155,10 +155,7 @@ class Graph:
                     self.write("graph/migrate_step", step=step["step"], dated=dated)
                 self.create_indexes("graph/indexes")
                 self.write("graph/set_format", format=FORMAT, migrating=None)
-
-    def index_imported(self) -> None:
-        """Neo4j's offline importer builds no index."""
-        if self.read("graph/marker")[0]["imported"]:
+        if found["imported"]:  # Neo4j's offline importer builds no index
             with self.writer():
                 self.create_indexes("graph/constraints")
                 self.create_indexes("graph/indexes")
@@ -184,7 +181,7 @@ class Graph:
     def step_of(self, text: str | int) -> int:
         """The step that a user means by a number, or by a date such as 2024-05-01."""
         text = str(text).strip()
-        if text.isdecimal() and len(text) != len("YYYYMMDD"):
+        if is_number(text):
             return int(text)
         if (days := self.window_days) is None:
             raise TxsiftError(f"{text!r} is not a step; this graph's are numbers, such as 34.")
@@ -217,8 +214,7 @@ _RESUME = "Nothing is half-written: run the command again."
 @contextmanager
 def connect(uri: str, user: str, password: str, database: str | None = None) -> Iterator[Graph]:
     with checked(uri, user, password, database) as graph:
-        graph.migrate()
-        graph.index_imported()
+        graph.prepare()
         yield graph
 
 

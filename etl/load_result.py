@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from cypher.support.words import counted
+
 _TAKEN_FOR = {
     "labels": "labels",
     "classes": "a data set's published labels",
@@ -37,10 +39,6 @@ class FileReport:
         if rows:
             self.skipped += rows
             self.notes.append(f"Skipped {counted(rows, 'row')}: {reason}.")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class LoadResult(TypedDict):

@@ -19,6 +19,7 @@ from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.step_ranges import until_of
 from cypher.support.files import whole
+from cypher.support.words import counted
 from ml import models, splits
 from ml.alert_rule import AlertRule, ranks
 from ml.model_settings import Values, as_json
@@ -203,7 +204,7 @@ def _split(
         until = splits.default_until(history.latest, steps) if until is None else until
         if count := history.withheld(until):
             notes.append(
-                f"The labels of {count:,} transaction{'s' * (count != 1)} in the training period "
+                f"The labels of {counted(count, 'transaction')} in the training period "
                 f"became known or changed on {first_day(until + 1, window_days)} or later, after "
                 "its end, so they are used only as they were then. To use every label, train with "
                 "`--until last`."
@@ -216,7 +217,7 @@ def _split(
         raise TxsiftError(f"too few labels were known in time to train on. {notes[0]}") from error
     if held := len(split.ids()["test"]):
         notes.append(
-            f"{held:,} label{'s' * (held != 1)} of {span(split.steps('test'), window_days)}, any "
+            f"{counted(held, 'label')} of {span(split.steps('test'), window_days)}, any "
             f"verdicts included, {'are' if held != 1 else 'is'} held out for testing and not "
             "learned. For live use, train on every label with `txsift ml train --until last`."
         )

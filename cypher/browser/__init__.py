@@ -11,7 +11,7 @@ from urllib.parse import quote
 from zipfile import ZipFile
 
 from cypher.explore import NAMES, saved
-from cypher.support.files import whole
+from cypher.support.files import whole, write_whole
 
 START_PAGE = "txsift/start.html"  # under /browser/
 
@@ -53,8 +53,7 @@ def with_txsift_pages(original: Path, cache: Path) -> Path:
 def write_files(folder: Path) -> list[Path]:
     """Write the style and the favourites as files, which any Browser imports by drag and drop."""
     style, queries = folder / "txsift.grass", folder / "txsift-queries.zip"
-    with whole(style) as draft:
-        draft.write_text(_text("style.grass"), "utf-8")
+    write_whole(style, _text("style.grass"))
     with whole(queries) as draft, ZipFile(draft, "w") as archive:
         for group, name, text in _favourites():
             archive.writestr(f"{group}/{name}.cypher", text)

@@ -7,6 +7,7 @@ from cypher import TRACE_HOPS
 from cypher.investigate.ledger import Ledger, Tx
 from cypher.investigate.owners import Owner
 from cypher.investigate.tracing import LABELLED, End, Start, Trace, Tracer
+from cypher.support.words import btc
 
 ALERT_SHARE = 0.1  # of indirect exposure
 UNASKED_DUST = 1_000  # satoshis
@@ -41,10 +42,6 @@ class Assessment:
     @property
     def illicit_share(self) -> float:
         return sum(one.share for one in self.exposure if one.illicit)
-
-
-def btc(satoshis: float) -> str:
-    return f"{satoshis / 10**8:,.8f}".rstrip("0").rstrip(".") + " BTC"
 
 
 def percent(share: float) -> str:

@@ -17,7 +17,7 @@ import psutil
 
 from cypher.errors import GraphError
 from cypher.server import java
-from cypher.support.files import whole, write_private
+from cypher.support.files import write_private, write_whole
 from cypher.support.ports import listen
 
 log = logging.getLogger(__name__)
@@ -131,8 +131,7 @@ def launch(home: Path, options: Options) -> Neo4jProcess:
         # For a moment a new process has no command line, and would be taken for dead.
         while child.poll() is None and not serves(server, home):
             time.sleep(0.005)
-        with whole(home / "server.json") as draft:
-            draft.write_text(json.dumps(asdict(server)))
+        write_whole(home / "server.json", json.dumps(asdict(server)))
     except BaseException:
         child.kill()
         raise

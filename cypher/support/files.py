@@ -48,10 +48,14 @@ def _set_group(path: Path, group: int) -> bool:
     return path.stat().st_gid == group
 
 
+def write_whole(path: Path, text: str, mode: int | None = None) -> None:
+    with whole(path, mode) as draft:
+        draft.write_text(text, "utf-8", newline="")
+
+
 def write_private(path: Path, text: str) -> None:
     """Write a file that only its owner can read, even while it is being written."""
-    with whole(path, 0o600) as draft:
-        draft.write_text(text, "utf-8")
+    write_whole(path, text, 0o600)
 
 
 def private_folder(path: Path) -> Path:

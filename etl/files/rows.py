@@ -3,12 +3,12 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cypher.support.words import counted
 from etl.files import cells
 from etl.files.label_dates import DateReader
 from etl.files.labels import LabelReader
 from etl.files.layouts import Layout
 from etl.files.sheets import Column
-from etl.load_result import counted
 from etl.tables import Tables
 
 _USED_AS = {"known": "date known", "input": "input address", "output": "output address"}

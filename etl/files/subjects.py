@@ -10,9 +10,9 @@ from cypher.investigate.tracing import Start
 from etl import addresses
 from etl.files import cells, workbooks
 from etl.files.entries import Entry, entries
+from etl.files.sheets import MAX_LINE
 
 MOST = 100_000
-LONGEST_LINE = 2**20
 _HEADING = re.compile(r'(?i)(^|[,;|\t])[" ]*((tx_?)?hash|txid|address)[" ]*([,;|\t]|$)')
 _NEITHER = "is neither a transaction's hash nor a Bitcoin address; check it for a typing error"
 
@@ -62,7 +62,7 @@ def _rows(entry: Entry) -> Iterator[Start]:
     """A row gives its hash or, if it has none, its address. Above a header is a title."""
     has_begun = False
     with entry.text() as text:
-        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
             words = re.findall(r"""[^\s,;|"']+""", line)
             if not words or words[0].startswith("#"):
                 continue

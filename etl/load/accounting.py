@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cypher.support.words import counted
 from etl.load.content import CHAIN_COLUMNS, EDGE_KEY, Content, beyond, differs
 from etl.load.merging import Arrivals
-from etl.load_result import FileReport, counted
+from etl.load_result import FileReport
 from etl.tables import FEATURE_TABLES, LINE_BITS, Tables
 
 

@@ -10,8 +10,8 @@ from cypher.derive import derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Run
 from cypher.investigate.categories import CATEGORIES, ILLICIT
+from cypher.support.words import counted
 from etl.files.tags import source_of
-from etl.load_result import counted
 from etl.options import LoadOptions
 from etl.tables import TAGS, Tables
 

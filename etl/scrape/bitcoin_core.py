@@ -48,8 +48,7 @@ def _call(
     try:
         answers = {str(one.id): one for one in msgspec.json.decode(body, type=list[_Answer])}
     except msgspec.DecodeError, ValueError, RecursionError:
-        text = client.quote(body[:2000].decode(errors="replace"))
-        raise WrongApi(f"HTTP {status} {text} is not a JSON-RPC batch") from None
+        raise WrongApi(f"HTTP {status} {client.quote(body)} is not a JSON-RPC batch") from None
     return [answers.get(str(at)) for at in range(len(calls))]
 
 

@@ -15,14 +15,14 @@ from typing import Protocol
 
 import msgspec
 
-from cypher.dates import DAY, step_on
+from cypher.dates import DAY, is_number, step_on
 from cypher.derive import create_indexes, derive
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Rows
+from cypher.support.words import counted
 from etl import chain
 from etl.load import load, orphans
 from etl.load.dated_writing import BATCH
-from etl.load_result import counted
 from etl.options import LoadOptions
 from etl.scrape.bitcoin_core import NodeBlocks
 from etl.scrape.cache import ReplyCache
@@ -70,7 +70,7 @@ class Follower:
             tip = blocks.tip()
             if start is None:
                 return self._resumed(tip)
-            if start.isdecimal() and len(start) != len("YYYYMMDD"):
+            if is_number(start):
                 height = int(start)
             else:
                 time = step_on(start, window_days=1) * DAY

@@ -153,8 +153,9 @@ class Client:
         if 300 <= status < 400:
             raise ScrapeError(f"{self.server} redirects (HTTP {status}); give its final URL")
 
-    def quote(self, text: str) -> str:
+    def quote(self, said: str | bytes) -> str:
         """Text from the server, made fit for a message: short, on one line, and without secrets."""
+        text = said if isinstance(said, str) else said[:2000].decode(errors="replace")
         for secret in self.server.secrets():
             text = text.replace(secret, "***")
         return repr(" ".join(text[:1000].split())[:120])

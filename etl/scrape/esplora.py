@@ -85,8 +85,7 @@ def _request(kind: str, client: Client, names: Sequence[str], part: str = "") ->
     status, body = client.ask(f"/{kind}/{quote(name, safe='')}{part}")
     if status == HTTPStatus.OK:
         return [body]
-    text = body[:2000].decode(errors="replace")
-    cause = f"HTTP {status} {client.quote(text)}"
+    cause = f"HTTP {status} {client.quote(body)}"
     if kind == "address" and status == HTTPStatus.METHOD_NOT_ALLOWED:
         raise ScrapeError(
             f"{client.server} has no address index ({cause}); ask an Esplora that has one, "
@@ -95,8 +94,8 @@ def _request(kind: str, client: Client, names: Sequence[str], part: str = "") ->
     # Any other error, such as a 404 that speaks of no transaction, comes from a plain web server.
     is_about_the_item = (
         status in (HTTPStatus.BAD_REQUEST, HTTPStatus.CONTENT_TOO_LARGE)
-        or text.startswith("Invalid")
-        or "transaction" in text[:80].lower()
+        or body.startswith(b"Invalid")
+        or b"transaction" in body[:80].lower()
     )
     raise (NotFound if is_about_the_item else WrongApi)(cause)
 
@@ -220,7 +219,7 @@ def _request_page(part: str, client: Client, names: Sequence[str]) -> list[bytes
         return [body]
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
         raise NotFound(NO_HISTORIES)
-    raise Failure(f"HTTP {status} {client.quote(body[:2000].decode(errors='replace'))}")
+    raise Failure(f"HTTP {status} {client.quote(body)}")
 
 
 def _page(name: str, reply: bytes) -> list[chain.Transaction]:
@@ -274,7 +273,6 @@ class EsploraBlocks:
         status, body = self.client.ask(path)
         if status == HTTPStatus.OK:
             return body
-        text = body[:2000].decode(errors="replace")
-        cause = f"HTTP {status} {self.client.quote(text)}"
+        cause = f"HTTP {status} {self.client.quote(body)}"
         # A block that was there a moment ago has left the chain.
-        raise (TemporaryFailure if text.startswith("Block not found") else WrongApi)(cause)
+        raise (TemporaryFailure if body.startswith(b"Block not found") else WrongApi)(cause)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import batched
 from pathlib import Path
 
+from cypher.support.words import counted
 from etl import addresses, chain
-from etl.load_result import counted
 from etl.scrape.scraper import Scraper
 from etl.scrape.server import ScrapeError
 from etl.tables import PASSED_OVER, Tables

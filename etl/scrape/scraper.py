@@ -1,14 +1,12 @@
 """Gets transactions and address totals: from the cache if possible, or else from the server."""
 
-import csv
 import math
-import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypedDict
 
-from cypher.support.files import whole
+from cypher.support.spreadsheets import write_rows
 from etl import chain
 from etl.scrape import bitcoin_core, esplora
 from etl.scrape.cache import ReplyCache
@@ -164,7 +162,4 @@ class Scraper:
             return
         self.failed += len(failed)
         self.failure_lists.append(path)
-        with whole(path) as draft, draft.open("w", newline="", encoding="utf-8") as out:
-            # An address is a user's text, which a spreadsheet must not run as a formula.
-            rows = [(re.sub(r"^(?=[-=+@])", "'", name), cause) for name, cause in failed.items()]
-            csv.writer(out).writerows([(heading, "cause"), *rows])
+        write_rows(path, (heading, "cause"), [[*failed.items()]])

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from cypher.investigate.categories import ILLICIT
-from cypher.support.files import whole
+from cypher.support.files import whole, write_whole
 from etl.simulate.coins import Coin, SimulatedTx, total
 from etl.simulate.timeline import BLOCK, START
 
@@ -41,8 +41,9 @@ def write_elliptic(folder: Path, txs: Sequence[SimulatedTx]) -> None:
 
 def write_export(folder: Path, txs: Sequence[SimulatedTx]) -> None:
     """transactions.json, as bitcoin-etl's enriched export, and cases.csv, of hashes and labels."""
-    with whole(folder / "transactions.json") as draft:
-        draft.write_text("".join(json.dumps(_export_record(tx)) + "\n" for tx in txs), "utf-8")
+    write_whole(
+        folder / "transactions.json", "".join(json.dumps(_export_record(tx)) + "\n" for tx in txs)
+    )
     words = {True: "illicit", False: "licit"}
     _write_csv(
         folder / "cases.csv",

@@ -25,7 +25,7 @@ def tags(
     as_json: JsonFlag = False,
 ) -> None:
     """Count the tags of each loaded list of addresses, or export them."""
-    from etl.load_result import counted
+    from cypher.support.words import counted
     from etl.tag_exports import write_tags
     from flows.workspace import open_graph
     from ml.outputs import check_file

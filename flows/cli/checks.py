@@ -20,15 +20,9 @@ def check_step(text: str) -> None:
 
 def check_steps(text: str) -> None:
     """Refuse what is not a range of steps or dates."""
-    from cypher.step_ranges import _RANGE
+    from cypher.step_ranges import parsed_range
 
-    if text.strip().lower() == "all":
-        return
-    if not (match := _RANGE.fullmatch(text.strip().lower())):
-        raise TxsiftError(
-            f"{text!r} is not a range of steps; write 35-49, 35, 2024-01-01..2024-03-01 or all"
-        )
-    for end in filter(None, match.group(1, 3)):
+    for end in filter(None, (parsed_range(text) or ())[::2]):
         check_step(end)
 
 

@@ -60,7 +60,7 @@ def case(
     from dataclasses import replace
 
     from cypher.errors import TxsiftError
-    from cypher.support.files import whole
+    from cypher.support.files import write_whole
     from etl.files.cells import key_of
     from flows.investigation import open_sources
     from flows.investigation.case import case_of
@@ -75,6 +75,5 @@ def case(
     with open_sources(context.obj, server, budget) as (graph, remote):
         screener = Screener.of(context.obj, graph, remote, model)
         page = case_page(graph, *case_of(replace(screener, hops=hops), key_of(transaction)))
-    with whole(out) as draft:
-        draft.write_text(page, "utf-8")
+    write_whole(out, page)
     print(f"Wrote the case to {out}")

@@ -85,9 +85,9 @@ def remove(
     import getpass
 
     from cypher.dates import span
+    from cypher.support.words import counted
     from etl.files.cells import key_of
     from etl.load import labelling, removing, tagging
-    from etl.load_result import counted
     from flows.workspace import open_graph
 
     if tags is not None:
@@ -129,8 +129,8 @@ def remove(
 
 def _remove_before(settings: Settings, date: str) -> None:
     from cypher.dates import DAY, first_day, step_on
+    from cypher.support.words import counted
     from etl.load.pruning import remove_before
-    from etl.load_result import counted
     from flows.workspace import open_graph
     from ml import export, splits
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from cypher.errors import TxsiftError
+from cypher.support.words import counted
 from flows.cli.checks import check_steps, check_until
 from flows.cli.options import Scope, with_train_options
 from flows.cli.output import JsonFlag, print_json, print_table
@@ -58,5 +59,4 @@ def export(
         print_json(exported)
         return
     print_table([{"File": f"{name}.parquet", "Rows": rows} for name, rows in exported.rows.items()])
-    count = len(exported.steps)
-    print(f"Wrote {count:,} {'step' if count == 1 else 'steps'} to {out}")
+    print(f"Wrote {counted(len(exported.steps), 'step')} to {out}")

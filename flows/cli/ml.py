@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cypher.errors import TxsiftError
+from cypher.support.words import counted
 from flows.cli.checks import check_steps, check_training, open_run
 from flows.cli.options import RunModel, RunName, with_train_options
 from flows.cli.output import PARTIAL, JsonFlag, print_json, print_table
@@ -101,7 +102,7 @@ def score(
         print_json(result)
     else:
         print(
-            f"{result['alerts']:,} alert{'s' * (result['alerts'] != 1)} among "
+            f"{counted(result['alerts'], 'alert')} among "
             f"{result['transactions']:,} transactions of "
             f"{span(result['steps'], store.window_days)}, written to the graph"
             + (f" and to {out}." if out else ". Add --out FILE for a CSV.")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cypher.errors import InputError, TxsiftError
+from cypher.support.words import counted
 from etl.options import LoadOptions
 from flows.cli.checks import check_training
 from flows.cli.load_options import As, Keep, Only, Replace
@@ -116,9 +117,8 @@ def _show(result: PipelineResult, as_json: bool, command: str) -> None:
     prose = [
         (
             "Graph",
-            f"{counts['transactions']:,} transactions in {counts['steps']:,} "
-            f"step{'s' * (counts['steps'] != 1)}: {counts['illicit']:,} labelled illicit and "
-            f"{counts['licit']:,} licit.{addresses}",
+            f"{counts['transactions']:,} transactions in {counted(counts['steps'], 'step')}: "
+            f"{counts['illicit']:,} labelled illicit and {counts['licit']:,} licit.{addresses}",
         ),
         ("Audit", auditing.summary(result["audit"])),
         ("Verdict", " ".join(result["evaluation"]["verdict"])),

@@ -171,7 +171,7 @@ def _readable(row: Mapping[str, Any], window_days: int | None) -> dict[str, obje
 
 
 def _write_csv(columns: list[str], rows: Rows, out: Path | None) -> None:
-    from cypher.support.files import whole
+    from cypher.support.files import write_whole
     from cypher.support.spreadsheets import csv_text
 
     cells = [[_cell(row[key]) for key in columns] for row in rows]
@@ -179,6 +179,5 @@ def _write_csv(columns: list[str], rows: Rows, out: Path | None) -> None:
     if out is None:
         sys.stdout.write(content)
         return
-    with whole(out) as draft:
-        draft.write_text(content, encoding="utf-8", newline="")
+    write_whole(out, content)
     log.info("Wrote %s rows to %s", f"{len(rows):,}", out)

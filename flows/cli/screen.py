@@ -64,7 +64,8 @@ def screen(
 
 
 def _show(result: Screened) -> None:
-    from cypher.investigate.exposure import btc, percent
+    from cypher.investigate.exposure import percent
+    from cypher.support.words import btc
 
     amount = "" if result.satoshis is None else f" ({btc(result.satoshis)})"
     lines = [f"  - {reason}" for reason in result.reasons]

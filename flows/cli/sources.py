@@ -135,7 +135,7 @@ def follow(
     as_json: JsonFlag = False,
 ) -> None:
     """Load each new block from a node or an explorer, score it, and issue its alerts."""
-    from etl.load_result import counted
+    from cypher.support.words import counted
     from flows.live import following
 
     server = _server(context.obj, esplora, node, rate)

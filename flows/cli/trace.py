@@ -34,10 +34,9 @@ def trace(
     as_json: JsonFlag = False,
 ) -> None:
     """Follow money to where it ends, and write a flow diagram and a CSV."""
-    from cypher.investigate.exposure import btc
-    from cypher.support.files import whole
+    from cypher.support.files import write_whole
+    from cypher.support.words import btc, counted
     from etl.files.subjects import subject
-    from etl.load_result import counted
     from flows.investigation import open_sources, pages, trace_files
     from flows.investigation.tracing import follow_money
     from ml.outputs import check_file
@@ -50,8 +49,7 @@ def trace(
     check_file(table)
     with open_sources(context.obj, server, budget) as (graph, remote):
         title, found = follow_money(graph, remote, start, back, hops)
-    with whole(page) as draft:
-        draft.write_text(pages.trace_page(found, title, back), "utf-8")
+    write_whole(page, pages.trace_page(found, title, back))
     trace_files.write_csv(table, found)
     if as_json:
         print_json(trace_files.as_json(found) | {"diagram": page, "csv": table})

@@ -9,8 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cypher.citations import cited, short
 from cypher.dates import day_of, moment
 from cypher.graph import Graph
-from cypher.investigate.exposure import btc, percent
+from cypher.investigate.exposure import percent
 from cypher.investigate.tracing import Trace
+from cypher.support.words import btc
 from flows.investigation import neighbours, trace_files
 from flows.investigation.case import Case
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from cypher.investigate.exposure import btc, percent
+from cypher.investigate.exposure import percent
 from cypher.investigate.tracing import End, Trace
 from cypher.support.spreadsheets import write_rows
+from cypher.support.words import btc
 
 COLUMNS = ("kind", "hop", "hash", "satoshis", "reason", "address", "name", "category", "inferred")
 SHOWN = 6  # transactions, and ends, of one hop; the smaller ones are drawn together

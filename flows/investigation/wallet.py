@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from cypher.dates import day_of
 from cypher.errors import UnknownError
 from cypher.graph import Graph
-from cypher.investigate.exposure import btc
 from cypher.investigate.ledger import require_amounts
+from cypher.support.words import btc, counted
 from etl.addresses import is_bitcoin
 
 
@@ -36,7 +36,7 @@ class Wallet:
         said = [f"The wallet of {address} has {size}, as far as the loaded transactions show."]
         if self.first is not None and self.last is not None:
             said.append(
-                f"In {self.transactions:,} transaction{'s' * (self.transactions != 1)} from "
+                f"In {counted(self.transactions, 'transaction')} from "
                 f"{day_of(self.first)} to {day_of(self.last)}, it received "
                 f"{btc(self.received or 0)} and sent {btc(self.sent or 0)}, change apart."
             )

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from cypher.dates import moment
 from cypher.graph import Graph, Rows
-from etl.load_result import counted
+from cypher.support.words import counted
 from etl.scrape import ScrapeError, Server
 from etl.scrape.blocks import Follower
 from etl.scrape.client import Client

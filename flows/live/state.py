@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from cypher.errors import TxsiftError
 from cypher.graph import Graph, Rows
-from cypher.support.files import whole
+from cypher.support.files import whole, write_whole
 from cypher.support.spreadsheets import as_text
 from flows.live.inbox import Deliveries
 from flows.settings import Settings
@@ -57,8 +57,7 @@ class MonitorState:
 
     def save(self) -> None:
         self.memory.format = FORMAT
-        with whole(self.file) as draft:
-            draft.write_text(self.memory.model_dump_json(), "utf-8")
+        write_whole(self.file, self.memory.model_dump_json())
 
     def issue(
         self, graph: Graph, run: Run | None, budget: int | None, since: int = 0

@@ -18,6 +18,7 @@ from cypher.dates import span
 from cypher.errors import TxsiftError
 from cypher.graph import Graph
 from cypher.support.threads import progress
+from cypher.support.words import counted
 from ml import models, splits
 from ml.alert_rule import AlertRule, ranks
 from ml.evaluation import metrics
@@ -207,7 +208,7 @@ def _first_split(
         )
         if count := history.withheld(until):
             message += (
-                f". The labels of {count:,} transaction{'s' * (count != 1)} up to then became "
+                f". The labels of {counted(count, 'transaction')} up to then became "
                 "known only later, and a backtest cannot use them early. To train on every label, "
                 "run `txsift ml train --until last`"
             )

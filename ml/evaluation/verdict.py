@@ -1,6 +1,7 @@
 """An evaluation summed up in sentences, for someone who will not read its tables."""
 
 from cypher.dates import span
+from cypher.support.words import counted
 from ml.evaluation.metrics import ENOUGH_CASES, TITLES, defined
 from ml.evaluation.results import Evaluation, Performance
 from ml.runs import Run, looks
@@ -17,11 +18,8 @@ def verdict(result: Evaluation) -> list[str]:
     elif result["evaluated_on"] == "validation":
         where += " (validation)"
     if not result["enough"]:
-        return [
-            f"No verdict: {where} had {illicit:,} illicit and {result['cases'] - illicit:,} other "
-            f"transactions to test on, and a verdict needs {ENOUGH_CASES} of each. The model "
-            f"raised an alert on {found:,} of the illicit ones."
-        ]
+        alerted = f"The model raised an alert on {found:,} of the illicit ones."
+        return [f"{no_verdict(result, where)} {alerted}"]
     sentences = [
         f"On {where}, the model found {found:,} of {illicit:,} known illicit transactions "
         f"({result['recall']:.0%})."
@@ -52,6 +50,14 @@ def verdict(result: Evaluation) -> list[str]:
     return sentences + caveats(result)
 
 
+def no_verdict(result: Performance, where: str) -> str:
+    illicit = result["illicit"]
+    return (
+        f"No verdict: {where} had {illicit:,} illicit and {result['cases'] - illicit:,} other "
+        f"transactions to test on, and a verdict needs {ENOUGH_CASES} of each."
+    )
+
+
 def caveats(result: Performance) -> list[str]:
     """What tags, seeds, the time of scoring and earlier looks do to the figures."""
     sentences = []
@@ -73,7 +79,7 @@ def _timing(result: Performance) -> list[str]:
     """When the measured scores are given, if the steps have dates."""
     if days := result["hindsight_days"]:
         return [
-            f"These scores are given in hindsight, up to {days} day{'s' * (days != 1)} after a "
+            f"These scores are given in hindsight, up to {counted(days, 'day')} after a "
             "transaction arrives, when its step is complete."
         ]
     return ["Each score is the one that its transaction gets on arrival."] * result["on_arrival"]

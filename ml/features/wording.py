@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ml.subgraph import SATOSHIS
+from cypher.support.words import btc, counted
 
 
 def number(value: float) -> str:
@@ -57,7 +57,7 @@ def _filled(text: str, value: float) -> str:
         are="are" if plural else "is",
         hours=_duration(value),
         percent=percent(value),
-        btc=f"{float(f'{value:.4g}') / SATOSHIS:,.8f}".rstrip("0").rstrip(".") + " BTC",
+        btc=btc(float(f"{value:.4g}")),
         direction=_direction(value),
     )
 
@@ -65,7 +65,7 @@ def _filled(text: str, value: float) -> str:
 def _duration(hours: float) -> str:
     count, unit = (hours * 60, "minute") if hours < 2 else (hours, "hour")
     count, unit = (hours / 24, "day") if hours >= 48 else (count, unit)
-    return f"{count:,.0f} {unit}{'s' * (round(count) != 1)}"
+    return counted(round(count), unit)
 
 
 def _direction(outgoing: float) -> str:

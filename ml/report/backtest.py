@@ -4,24 +4,19 @@ from pathlib import Path
 
 import pandas as pd
 
+from cypher.support.words import counted
 from ml.evaluation.backtest import Backtest
-from ml.evaluation.metrics import ENOUGH_CASES
 from ml.evaluation.results import BacktestPerformance
-from ml.evaluation.verdict import caveats
+from ml.evaluation.verdict import caveats, no_verdict
 from ml.report.page import write_page
 
 
 def summary(result: BacktestPerformance) -> list[str]:
     """The outcome in sentences."""
     delay, illicit = result["label_delay"], result["illicit"]
-    how = f"Refitted on labels {delay} step{'s' * (delay > 1)} old"
+    how = f"Refitted on labels {counted(delay, 'step')} old"
     if not result["enough"]:
-        return [
-            f"No verdict: {result['span']} had {illicit:,} illicit and "
-            f"{result['cases'] - illicit:,} other transactions to test on, and a verdict needs "
-            f"{ENOUGH_CASES} of each.",
-            *_reviews(result),
-        ]
+        return [no_verdict(result, result["span"]), *_reviews(result)]
     low, high = result["intervals"]["pr_auc"]
     sentences = [
         f"{how}, the model found {result['tp']:,} of the {illicit:,} known illicit "
@@ -35,7 +30,7 @@ def summary(result: BacktestPerformance) -> list[str]:
         )
     if late := result["late_labels"]:
         sentences.append(
-            f"The labels of {late:,} transaction{'s' * (late != 1)} became known after their own "
+            f"The labels of {counted(late, 'transaction')} became known after their own "
             "step, and each was used only from its date on."
         )
     if not result["probabilities"]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
-from cypher.support.files import whole
+from cypher.support.files import write_whole
 from cypher.support.spreadsheets import as_text
 from ml.evaluation.metrics import TITLES
 from ml.experiments.comparing import Comparison, Estimate
@@ -90,8 +90,7 @@ def write_comparison(folder: Path, result: Comparison, window_days: int | None) 
         *(_csv(frame) for frame in _frames(result)),
     ]
     for name, text in zip(FILES, texts, strict=True):
-        with whole(folder / name) as draft:
-            draft.write_text(text, "utf-8", newline="\n")
+        write_whole(folder / name, text)
 
 
 def _value(found: Estimate) -> str | None:

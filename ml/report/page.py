@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from cypher.citations import cited, short
 from cypher.dates import span
-from cypher.support.files import whole
+from cypher.support.files import write_whole
 from ml.evaluation import auditing
 from ml.evaluation.metrics import ENOUGH_CASES
 from ml.report import charts, metric_tables
@@ -22,8 +22,7 @@ from ml.report import charts, metric_tables
 def write_page(path: Path, template: str, title: str, **values: object) -> None:
     """`template` is a path within the package `ml`, and extends report/templates/page.html."""
     html = ENVIRONMENT.get_template(template).render(title=title, **values)
-    with whole(path) as draft:
-        draft.write_text(html, "utf-8", newline="\n")
+    write_whole(path, html)
 
 
 def _is_blank(value: object) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from cypher.support.files import whole
+from cypher.support.files import whole, write_whole
 from ml.store.cache import code_digest
 
 
@@ -44,8 +44,7 @@ class Checkpoints:
             return kind.model_validate_json(path.read_bytes())
         result = compute()
         if result.missing is None:  # or else the job runs next time, when its library may be there
-            with whole(path) as draft:
-                draft.write_text(result.model_dump_json(), "utf-8")
+            write_whole(path, result.model_dump_json())
             (self.folder / f"{name}.npy").unlink(missing_ok=True)
         return result
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from cypher.errors import InputError
 from cypher.investigate.categories import category_of
+from cypher.support.words import counted
 from etl import addresses
 from etl.files import cells
 from etl.files.entries import Entry
@@ -18,7 +19,7 @@ from etl.files.sheets import Column
 from etl.files.tags import published
 from etl.files.tags import tables as plain
 from etl.files.tags.record import Record
-from etl.load_result import FileReport, counted
+from etl.load_result import FileReport
 from etl.tables import TAGS, Tables
 
 SUFFIXES = (".yaml", ".yml", ".xml")

@@ -7,13 +7,14 @@ from itertools import repeat
 
 from cypher.errors import InputError
 from cypher.investigate.categories import category_of
+from cypher.support.words import counted
 from etl import addresses
 from etl.files import headers, sheets
 from etl.files.cells import is_hash, plain
 from etl.files.entries import Entry
 from etl.files.sheets import Sheet
 from etl.files.tags.record import Record
-from etl.load_result import FileReport, counted
+from etl.load_result import FileReport
 
 _HEADINGS = {
     "currency": "currency|coin|chain|blockchain|network|asset",
