@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from benchmarks.data import ALL_SIZES, Data
 from benchmarks.measure import Row, Timing
 
-DEFAULT = ("loading", "pipeline", "commands", "queries", "reading", "shapley", "scrape", "exports")
+DEFAULT = ("loading", "queries", "reading", "shapley", "scrape", "exports")
 OTHERS = (
-    *("retraining", "papers", "deployments", "magnn", "history", "hub", "sizing", "screening"),
-    *("desk", "quality", "faults", "live_faults"),
+    *("pipeline", "commands", "retraining", "papers", "deployments", "magnn", "history", "hub"),
+    *("sizing", "screening", "desk", "quality", "faults", "live_faults"),
 )
 HEADINGS = ("Work", "txsift", "Alternative", "Its cost", "Ratio", "Target", "Note")
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from benchmarks.data import FEATURES, Data
 from benchmarks.measure import TXSIFT, Row, Timing, command, in_turn, own_server, txsift
+from etl.simulate import simulate_export
+from etl.simulate.formats import write_tags
 
 TARGETS = {
     **dict.fromkeys(("stats", "query alerts", "ml explain ID", "load UNCHANGED"), "5"),
@@ -32,8 +34,7 @@ def run(data: Data) -> Iterator[Row]:
         shutil.rmtree(out, ignore_errors=True)
         arguments = [words.get(word, word) for word in line.split()]
         arguments += ["--out", out] if line.startswith("export") else []
-        default = own_server(workspace) | {"TXSIFT_LINGER_SECONDS": ""}
-        return command([program, *arguments], default)
+        return command([program, *arguments], _lingering(workspace))
 
     ours = partial(once, workspace, TXSIFT)
     theirs = data.baseline and any(data.baseline_workspace.glob("runs/[0-9]*"))
@@ -56,3 +57,27 @@ def run(data: Data) -> Iterator[Row]:
         yield from (Row(f"`{line}`", one) for line, one in zip(changes, timings, strict=True))
     finally:
         txsift(workspace, "db", "stop")
+    yield from screen(data)
+
+
+def screen(data: Data) -> Iterator[Row]:
+    """It needs amounts, so it has a simulated chain of its own, with tags and a model."""
+    workspace, folder = data.new_folder(), data.new_folder()
+    write_tags(folder, txs := simulate_export(folder))
+    txsift(workspace, "load", folder)
+    txsift(workspace, "ml", "train", "--no-compare")
+    hashes = (tx.hash for tx in reversed(txs))
+
+    def once() -> Timing:
+        return command([TXSIFT, "screen", next(hashes)], _lingering(workspace))
+
+    try:
+        first, [again] = once(), in_turn(data.repeats, once)
+    finally:
+        txsift(workspace, "db", "stop")
+    work = f"`screen HASH`, among {len(txs):,} simulated transactions"
+    yield Row(work, again, "the first, which starts Neo4j", first, "5")
+
+
+def _lingering(workspace: Path) -> dict[str, str]:
+    return own_server(workspace) | {"TXSIFT_LINGER_SECONDS": ""}

@@ -22,7 +22,7 @@ from tests.etl import replies
 from tests.etl.explorer import Explorer
 from tests.processes import ROOT
 
-LOADED, PER_BLOCK = 1500, 40
+LOADED, BLOCKS, PER_BLOCK = 1500, 20, 40
 AT_ONE_TIME = "MATCH (review:TxsiftReview) SET review.time = $time"
 IN_FOLLOW = ("wallets/merge", "scores/write", "scores/issued")
 
@@ -42,7 +42,8 @@ def _migration(data: Data) -> Iterator[Row]:
 
 def _dated(data: Data) -> Iterator[Row]:
     txs, folder, undisturbed = chain(data.seed, 12, 250), data.new_folder(), data.new_folder()
-    blocks = [list(some) for some in batched(txs[LOADED:], PER_BLOCK, strict=False)]
+    later = txs[LOADED : LOADED + BLOCKS * PER_BLOCK]
+    blocks = [list(some) for some in batched(later, PER_BLOCK, strict=True)]
     for number, block in enumerate(blocks, 1):
         for tx in block:
             tx.time = txs[LOADED - 1].time + number * BLOCK

@@ -2,6 +2,7 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -10,6 +11,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from cypher.errors import GraphError
+from cypher.support.files import version_of
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +30,22 @@ def classpath(cache: Path | None = None, mirror: str | None = None) -> list[Path
     """The jars that LOCK names. Any that is missing or damaged is downloaded."""
     cache = cache or cache_folder()
     digests = dict(line.split() for line in LOCK.read_text("utf-8").splitlines())
+    jars, checked = [cache / name for name in digests], cache / "checked"
     with FileLock(cache / "download.lock"), ThreadPoolExecutor(8) as pool:
-        intact = pool.map(lambda name: _matches_digest(cache / name, digests[name]), digests)
+        # Hashing them all takes seconds on some CPUs, so it is done only if one has changed.
+        if checked.exists() and checked.read_text("utf-8") == _state(jars, digests):
+            return jars
+        intact = pool.map(_matches_digest, jars, digests.values())
         wanted = {name: digests[name] for name, ok in zip(digests, intact, strict=True) if not ok}
         if wanted:
             _download(wanted, cache, mirror, pool)
-    return [cache / name for name in digests]
+        with suppress(OSError):  # a full disk must not stop a start
+            checked.write_text(_state(jars, digests), "utf-8")
+    return jars
+
+
+def _state(jars: list[Path], digests: dict[str, str]) -> str:
+    return repr(([version_of(jar) for jar in jars if jar.exists()], digests))
 
 
 def _matches_digest(jar: Path, digest: str) -> bool:

@@ -111,7 +111,7 @@ def launch(home: Path, options: Options) -> Neo4jProcess:
     _set_password(home, jars, archive)
     default_mb = _quarter_of_memory_mb()
     heap = max(options.heap_mb or default_mb, 800)
-    young = min(heap * 2 // 5, 1100)
+    young = min(heap * 2 // 5, 700)
     sizes = [f"-Xmn{young}m", f"-Xms{young + 300}m", f"-Xmx{heap}m"]
     with listen(USUAL_BOLT) as one, listen(USUAL_HTTP) as other:
         bolt, http = one.getsockname()[1], other.getsockname()[1]

@@ -58,6 +58,12 @@ def write_private(path: Path, text: str) -> None:
     write_whole(path, text, 0o600)
 
 
+def version_of(file: Path) -> tuple[int, int, int, int]:
+    """Changes with the file, as Git tells that without reading it."""
+    info = file.stat()
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
 def private_folder(path: Path) -> Path:
     """Make the folder if need be, and close it to all but its owner.
 

@@ -1,21 +1,35 @@
 """What commands print to standard output."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from contextvars import ContextVar
 from dataclasses import is_dataclass
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
 PARTIAL = 3  # the exit status of a command that could do only some of its work
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+_json_output: ContextVar[TextIO | None] = ContextVar("json_output", default=None)
+
+
+def _only_json(context: typer.Context, asked: bool) -> bool:
+    """Anything else that is printed, as by a user's model, goes to standard error."""
+    if asked:
+        context.with_resource(_json_output.set(sys.stdout))
+        context.with_resource(redirect_stdout(sys.stderr))
+    return asked
+
+
+JsonFlag = Annotated[bool, typer.Option("--json", callback=_only_json, help="Print only JSON.")]
 
 
 def print_json(value: object) -> None:
     """Strict JSON: NaN and infinities become null, and a dataclass becomes an object."""
     plain = json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None)
-    print(json.dumps(plain, indent=2))
+    print(json.dumps(plain, indent=2), file=_json_output.get())
 
 
 def _plain(value: object) -> object:

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from cypher.graph import Graph
-from cypher.support.files import whole
+from cypher.support.files import version_of, whole
 from etl.load_result import LoadResult
 from etl.options import LoadOptions
 from flows.settings import Settings
@@ -29,18 +29,16 @@ class LastLoad:
 
 
 def request_of(paths: Sequence[Path], options: LoadOptions) -> str | None:
-    """Changes with the options and with any file, as Git tells that. None if it must be loaded."""
+    """Changes with the options and with any file. None if it must be loaded."""
     if options.replace or options.dry_run:
         return None
     named, files = [*paths, *filter(None, [options.only])], []
     try:
         for file in (one for path in named for one in (path, *sorted(path.rglob("*")))):
             if file.is_file():
-                info = file.stat()
-                if time.time() - info.st_ctime < SETTLED_SECONDS:
+                if time.time() - file.stat().st_ctime < SETTLED_SECONDS:
                     return None
-                facts = info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
-                files.append((file, file.resolve(), facts))
+                files.append((file, file.resolve(), version_of(file)))
     except OSError:  # the load will say why
         return None
     return hashlib.sha256(repr((version("txsift"), options, named, files)).encode()).hexdigest()

@@ -138,6 +138,19 @@ def _forward(
 
     for a in range(len(q)):
         first, size = starts[a], starts[a + 1] - starts[a]
+        if size == 1:  # as most are, and then nothing needs summing
+            u = ranked[0, first]
+            for e in range(target_starts[a], target_starts[a + 1]):
+                v = target_slots[e]
+                for k in range(heads):
+                    z = np.float64(p[v, k]) + q[a, k] + s[u, k]
+                    mass = h.dtype.type(np.exp(max(z, SLOPE * z) - shift[v, k]))
+                    total[v, k] += mass
+                    for i in range(width):
+                        pooled[v, k, i] += mass * h[u, i]
+                    for i in range(x.shape[1]):
+                        mixed[v, k, i] += mass * x[a, i]
+            continue
         for k in range(heads):
             top = _running_sums(s, h, ranked, k, first, size, sums)
             for e in range(target_starts[a], target_starts[a + 1]):
@@ -169,6 +182,25 @@ def _backward(
     heads, width = p.shape[1], h.shape[1]
     for a in range(len(q)):
         first, size = starts[a], starts[a + 1] - starts[a]
+        if size == 1:
+            u = ranked[0, first]
+            for e in range(target_starts[a], target_starts[a + 1]):
+                v = target_slots[e]
+                for k in range(heads):
+                    z = np.float64(p[v, k]) + q[a, k] + s[u, k]
+                    share = np.exp(max(z, SLOPE * z) - shift[v, k]) / total[v, k]
+                    d_share = -mean[v, k]
+                    for i in range(x.shape[1]):
+                        d_share += d_mixed[v, k, i] * x[a, i]
+                    for i in range(width):
+                        d_share += d_pooled[v, k, i] * h[u, i]
+                    for i in range(width):
+                        d_h[u, i] += share * d_pooled[v, k, i]
+                    d_z = d_share * share * (1 if z > 0 else SLOPE)
+                    d_p[v, k] += d_z
+                    d_q[a, k] += d_z
+                    d_s[u, k] += d_z
+            continue
         for k in range(heads):
             top = _running_sums(s, h, ranked, k, first, size, sums)
             for j in range(size + 1):

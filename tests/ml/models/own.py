@@ -50,6 +50,7 @@ class Cheat(Model):
     """Searches all that it is handed, and scores every label that it finds as that label."""
 
     def fit(self, store, split):
+        print("Fitting; this line is no part of --json")
         self.found = labels_in([store, split, vars(self)], split.until + 9)
         store.memo(
             f"kept-{split.until}",
