@@ -132,7 +132,7 @@ def _scrape(
 def _adopt_current_run(settings: Settings, graph: Graph, state: MonitorState) -> None:
     """A run that the user trained or chose stands for the labels as they are now."""
     memory = state.memory
-    if not saved_runs(settings.runs) or (run := Run.open(settings.runs)).name == memory.run:
+    if not (run := Run.current(settings.runs)) or run.name == memory.run:
         return
     log.info("Using the current run, %s", run.name)
     if memory.training_digest is None:
@@ -150,7 +150,7 @@ def _retrain(
 ) -> str | None:
     """The name of a new run, if labels have arrived and suffice for one."""
     memory, run = state.memory, None
-    current = Run.open(settings.runs, model=options.model) if saved_runs(settings.runs) else None
+    current = Run.current(settings.runs, options.model)
     deleted = memory.run is not None and current is None
     steps = hashlib.sha256(repr(graph.steps() + graph.read("tags/sources")).encode()).hexdigest()
     if steps == memory.graph_digest and not deleted:

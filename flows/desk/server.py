@@ -29,6 +29,7 @@ from flows.settings import DESK_PORT, Settings
 
 STOP_SECONDS = 5
 MAX_BODY = 2**20  # bytes
+_STATUSES = {GraphError: 503, UnknownError: 404}
 
 
 @dataclass(frozen=True)
@@ -125,14 +126,8 @@ def _failure(request: Request, error: Exception) -> Response:
     elif isinstance(error, HTTPException):
         status, cause = error.status_code, error.detail
     else:
-        status = (
-            503
-            if isinstance(error, GraphError)
-            else 404
-            if isinstance(error, UnknownError)
-            else 422
-        )
-        cause = f"{error}"
+        kinds = (code for kind, code in _STATUSES.items() if isinstance(error, kind))
+        status, cause = next(kinds, 422), f"{error}"
     if status == 503:
         cause = cause.replace("run the command again", "try again, or restart the desk")
     cause = cause.encode(errors="replace").decode()

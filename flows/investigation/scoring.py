@@ -16,7 +16,7 @@ from flows.investigation.screening import ModelScore
 from flows.settings import Settings
 from ml import export
 from ml.models.context import has_context
-from ml.runs import Run, saved_runs
+from ml.runs import Run
 from ml.scoring.arrivals import evidence, model_of
 
 FOLLOWED_WITHIN = 3 * 3600  # seconds; the graph then stands in for a node's lacking histories
@@ -25,9 +25,8 @@ FOLLOWED_WITHIN = 3 * 3600  # seconds; the graph then stands in for a node's lac
 def current_model(
     settings: Settings, graph: Graph, remote: Remote | None, model: str | None
 ) -> Callable[[str], ModelScore] | None:
-    if not saved_runs(settings.runs):
+    if not (run := Run.current(settings.runs, model)):
         return None
-    run = Run.open(settings.runs, model=model)
     if not run.main.on_arrival:
         return lambda hash: _stored(graph, run, hash)
     run.require_named()

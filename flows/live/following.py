@@ -14,7 +14,7 @@ from etl.scrape.client import Client
 from flows.live.state import MonitorState, open_state
 from flows.settings import Settings
 from flows.workspace import open_graph
-from ml.runs import Run, saved_runs
+from ml.runs import Run
 from ml.scoring import score_new
 from ml.store import open_store
 
@@ -92,7 +92,7 @@ def score_and_issue(
     model: str | None = None,
 ) -> list[str]:
     """Deal with all that was followed and has no score yet. Returns warnings."""
-    run = Run.open(settings.runs, model=model) if saved_runs(settings.runs) else None
+    run = Run.current(settings.runs, model)
     warnings = [] if run else [NO_RUN]
     if (since := graph.read("blocks/next")[0]["since"]) is None or not graph.steps():
         return warnings

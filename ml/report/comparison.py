@@ -66,13 +66,8 @@ def summary(result: Comparison) -> list[str]:
     for one in result.models[1:]:
         if interval := one["rates"]["pr_auc"]["difference_interval"]:
             low, high = interval
-            standing = (
-                "better than"
-                if low > 0
-                else "worse than"
-                if high < 0
-                else "not clearly different from"
-            )
+            standing = "worse than" if high < 0 else "not clearly different from"
+            standing = "better than" if low > 0 else standing
             sentences.append(f"In PR-AUC, {one['name']} is {standing} {first}.")
     return sentences
 

@@ -135,6 +135,11 @@ class Run:
                 model and models.canonical(model),
             )
 
+    @classmethod
+    def current(cls, runs: Path, model: str | None = None) -> Run | None:
+        """None if no run is saved."""
+        return cls.open(runs, model=model) if saved_runs(runs) else None
+
     @property
     def name(self) -> str:
         return self.folder.name
