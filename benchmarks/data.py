@@ -22,6 +22,8 @@ from flows.workspace import open_graph
 
 COPIES = {"small": 0, "full": 1, "tenfold": 10}
 ALL_SIZES = tuple(COPIES)
+# Simulated transactions in a step. The small data has fewer, so that the default set is quick.
+SMALL_STEP, ELLIPTIC_STEP = 1400, 4160
 
 
 @dataclass
@@ -52,13 +54,16 @@ class Data:
         )
         if not folder.exists():
             with whole(folder) as draft:
-                generated.write(draft, self.source or self._simulated(), COPIES[size], self.seed)
+                generated.write(
+                    draft, self.source or self._simulated(size), COPIES[size], self.seed
+                )
         return folder
 
-    def _simulated(self) -> Path:
-        if not (folder := self.kept / f"chain-{self.seed}").exists():
+    def _simulated(self, size: str) -> Path:
+        per_step = SMALL_STEP if size == "small" else ELLIPTIC_STEP
+        if not (folder := self.kept / f"chain-{per_step}-{self.seed}").exists():
             with whole(folder) as draft:
-                simulate(draft, seed=self.seed, steps=49, per_step=4160)
+                simulate(draft, seed=self.seed, steps=49, per_step=per_step)
         return folder
 
     @property

@@ -8,6 +8,7 @@ from benchmarks.data import Data
 from benchmarks.measure import Row, timed
 from cypher.explore import NAMES, saved
 from cypher.graph import Graph
+from cypher.support.words import counted
 
 HUB = 100_000
 
@@ -32,7 +33,8 @@ def run(data: Data) -> Iterator[Row]:
 def _row(graph: Graph, name: str, where: str, repeats: int, values: dict[str, str]) -> Row:
     ask = partial(graph.driver.execute_query, saved(name).given(*values), values)
     first, again = timed(ask), timed(ask, repeats)
-    note = f"{len(again.result.records)} rows; {first.seconds:.2f} s the first time, with planning"
+    rows = counted(len(again.result.records), "row")
+    note = f"{rows}; {first.seconds:.2f} s the first time, with planning"
     return Row(f"query {name}{where}", again, target="1 s", note=note)
 
 
