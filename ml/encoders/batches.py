@@ -1,16 +1,19 @@
 """An encoder's input: a whole step (Example), and the part that a network reads (Batch)."""
 
+import pickle
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
 
 from ml.encoders.network import Indices, Layout, Network
 from ml.features import address_features
 from ml.subgraph import Subgraph
+
+ROWS_AT_ONCE = 10_000  # so that no whole copy of a large step is made
 
 type Features = NDArray[np.floating] | pd.DataFrame
 
@@ -55,20 +58,21 @@ class Batch:
         )
 
     def save(self, path: Path) -> None:
-        arrays = {"tx features": self.txs, "address features": self.adds, **self.layout}
-        path.write_bytes(
-            save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
-        )
+        """To scratch disk, as a pickle: that writes the arrays without copying them."""
+        with path.open("wb") as file:
+            pickle.dump(self, file, pickle.HIGHEST_PROTOCOL)
 
     @classmethod
     def load(cls, path: Path) -> Batch:
-        arrays = load_file(path)
-        return cls(arrays.pop("tx features"), arrays.pop("address features"), arrays)
+        with path.open("rb") as file:
+            return cast(Batch, pickle.load(file))
 
 
 def _arcsinh(features: Features, rows: Indices) -> NDArray[np.float32]:
     """Compress amounts, which span ten orders of magnitude. Unlike log, it takes any sign."""
-    chosen = np.asarray(features)[rows]
-    compressed: NDArray[np.float32] = np.arcsinh(chosen).astype(np.float32, copy=False)
+    values, compressed = np.asarray(features), np.empty((len(rows), features.shape[1]), np.float32)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = slice(start, start + ROWS_AT_ONCE)
+        compressed[some] = np.arcsinh(values[rows[some]])
     compressed[np.isinf(compressed)] = np.nan
     return compressed

@@ -5,15 +5,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ml.encoders.batches import ROWS_AT_ONCE
+
 LIMIT = 8.0  # standard deviations: a value unlike any in training must not swamp the others
 
 
 def moments(x: NDArray[np.float32]) -> NDArray[np.float64]:
     """Each column's count, sum and sum of squares, without its NaNs. These add up over steps."""
-    known = ~np.isnan(x)
-    values = np.where(known, x, 0)
-    squares = np.einsum("ij,ij->j", values, values, dtype=np.float64)
-    return np.stack([known.sum(0), values.sum(0, dtype=np.float64), squares])
+    sums = np.zeros((3, x.shape[1]))
+    for some in np.array_split(x, len(x) // ROWS_AT_ONCE + 1):
+        known = ~np.isnan(some)
+        values = np.where(known, some, 0)
+        squares = np.einsum("ij,ij->j", values, values, dtype=np.float64)
+        sums += [known.sum(0), values.sum(0, dtype=np.float64), squares]
+    return sums
 
 
 class Scaler(nn.Module):
