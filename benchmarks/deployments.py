@@ -42,11 +42,13 @@ def _round(data: Data) -> Iterator[tuple[str, Timing]]:
             yield "ingest, into an empty graph", deploy("ingest", paths=[data.folder])
             yield "train", deploy("train")
             yield "pipeline, on files that are loaded", deploy("pipeline", paths=[data.folder])
-            yield f"scrape, {scraped}", deploy("scrape", paths=[lists / "one.csv"], hops=0)
+            # The chain's addresses replace those of the lists.
+            one = deploy("scrape", paths=[lists / "one.csv"], hops=0, replace=True)
+            yield f"scrape, {scraped}", one
             yield "monitor, training and scoring every step", deploy("monitor")
             yield "monitor, with nothing new", deploy("monitor")
         arguments = ("scrape", lists / "other.csv", "--esplora", explorer.url, "--hops", 0)
-        yield f"`scrape`, {scraped}", txsift(workspace, *arguments)
+        yield f"`scrape`, {scraped}", txsift(workspace, *arguments, "--replace")
     shutil.rmtree(workspace)
 
 

@@ -134,7 +134,7 @@ def command(
             timing = watched(process.pid, process.communicate)
         out, err = timing.result
         if process.returncode:
-            raise RuntimeError(f"{arguments} ended with status {process.returncode}:\n{err}")
+            raise RuntimeError(f"{arguments} ended with status {process.returncode}:\n{out}{err}")
         runs.append(replace(timing, result=out))
     return median(runs)
 

@@ -52,9 +52,10 @@ _TABLES = """
     FROM (SELECT DISTINCT address, step FROM edges)
 """
 _FILES = (
-    """SELECT node AS ":ID", id, step, features,
+    """SELECT node AS ":ID", id, step, features AS "features:double[]",
               CASE class WHEN '1' THEN 'Tx;Illicit' WHEN '2' THEN 'Tx;Licit' ELSE 'Tx' END ":LABEL"
-       FROM txs LEFT JOIN read_csv('elliptic_txs_classes.csv', all_varchar = true) ON id = txId""",
+       FROM txs LEFT JOIN read_csv('elliptic_txs_classes.csv', all_varchar = true) ON id = txId
+       ORDER BY node""",
     """SELECT node AS ":ID", address, step, 'Add' AS ":LABEL" FROM adds""",
     """SELECT if(type = 'IN', node, tx) AS ":START_ID", if(type = 'IN', tx, node) AS ":END_ID",
               type AS ":TYPE" FROM edges JOIN adds USING (address, step)
