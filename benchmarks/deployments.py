@@ -45,7 +45,7 @@ def _round(data: Data) -> Iterator[tuple[str, Timing]]:
             # The chain's addresses replace those of the lists.
             one = deploy("scrape", paths=[lists / "one.csv"], hops=0, replace=True)
             yield f"scrape, {scraped}", one
-            yield "monitor, training and scoring every step", deploy("monitor")
+            yield "monitor, the first time", deploy("monitor")
             yield "monitor, with nothing new", deploy("monitor")
         arguments = ("scrape", lists / "other.csv", "--esplora", explorer.url, "--hops", 0)
         yield f"`scrape`, {scraped}", txsift(workspace, *arguments, "--replace")
