@@ -131,5 +131,5 @@ def _show(result: PipelineResult, as_json: bool, command: str) -> None:
         print(SIMULATED, end="\n\n")
     for heading, text in prose:
         print(textwrap.fill(text, 100, initial_indent=f"{heading:<9}", subsequent_indent=" " * 9))
-    print(f"\nBrowse   {command} db browser\nScores   {scores['file']}")
-    print(f"Report   {result['report']}\nReview   {command} desk")
+    print(f"\nBrowse   {command} db browser\nReview   {command} desk")
+    print(f"Scores   {scores['file']}\nReport   {result['report']}")
